@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint stubs
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip
+	$(BIN)/pip install --quiet --editable '.[dev]' $(PIP_ARGS)
+	@$(BIN)/python -c 'import cv2' 2>/dev/null || $(MAKE) --no-print-directory opencv-libraries
+	touch $@
+
+.PHONY: opencv-libraries
+opencv-libraries:
+	@echo 'OpenCV needs libGL and GLib; installing them with apt-get.'
+	$(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && apt-get install -y -qq libgl1 libglib2.0-0'
+
+demo: .venv/.installed
+	$(BIN)/python -m unletter_trainer.demo demo
+
+test: .venv/.installed
+	$(BIN)/pytest
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+stubs: .venv/.installed
+	$(BIN)/python -m grpc_tools.protoc -Iunletter/rpc=proto --python_out=src --pyi_out=src \
+		--grpc_python_out=src unletter/rpc/policy.proto

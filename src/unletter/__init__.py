@@ -1,0 +1,37 @@
+"""Erase text from images: `unletter.erase(image)`, or `unletter.Eraser` for more control."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from unletter.errors import ImageError, UnletterError, UsageError
+
+if TYPE_CHECKING:
+    from unletter.eraser import Eraser, Result, erase
+    from unletter.regions import Region
+    from unletter.selection import Selection
+
+__all__ = [
+    "Eraser",
+    "ImageError",
+    "Region",
+    "Result",
+    "Selection",
+    "UnletterError",
+    "UsageError",
+    "erase",
+]
+_HOMES = {
+    "Eraser": "eraser",
+    "Result": "eraser",
+    "erase": "eraser",
+    "Region": "regions",
+    "Selection": "selection",
+}
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """NumPy, OpenCV and the rest load on first use, so that the import is instant."""
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(f"unletter.{_HOMES[name]}"), name)

@@ -1,0 +1,89 @@
+"""The built-in text detector: the locator network at several scales, and PSENet's expansion."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from unletter.batches import LOCATOR_STRIDE
+from unletter.models import Model, shipped
+from unletter.pixels import scaled
+from unletter.regions import Box, Region, covered_share, region_mask, tiles
+
+TILE, TILE_CONTEXT = 1024, 96
+PYRAMID_STEP = 2.5
+THICKEST_SEEN = 72
+"""Lines up to this many pixels high are found well; thicker ones are left to a coarser level."""
+THINNEST_WHEN_COARSE = 18
+IN_TEXT, IN_KERNEL = 0.4, 0.4
+MIN_KERNEL_CELLS = 4
+SETTLED = 0.9
+"""What a finer level found with this score, a coarser one does not repeat."""
+
+
+def expanded_kernels(maps: np.ndarray) -> Iterator[Region]:
+    """One region for each kernel, grown to the full map. `maps` is (H, W, 3) uint8 probabilities.
+
+    Kernels that share a blob of the full map divide it by distance, which is where PSENet's
+    breadth-first expansion ends up too.
+    """
+    text = (maps[..., 0] > IN_TEXT * 255).astype(np.uint8)
+    count, blobs, boxes, _ = cv2.connectedComponentsWithStats(text, connectivity=4)
+    for blob in range(1, count):
+        x, y, width, height, _ = boxes[blob]
+        window = Box(x, y, x + width, y + height)
+        inside, local = blobs[window.slices] == blob, maps[window.slices]
+        kernels = inside & (local[..., 1] > IN_KERNEL * 255)
+        _, parts, sizes, _ = cv2.connectedComponentsWithStats(kernels.astype(np.uint8))
+        kernels &= sizes[parts, cv2.CC_STAT_AREA] >= MIN_KERNEL_CELLS
+        if not kernels.any():
+            continue
+        _, nearest = cv2.distanceTransformWithLabels((~kernels).astype(np.uint8), cv2.DIST_L2, 3)
+        for kernel in np.unique(nearest[kernels]):
+            own = inside & (nearest == kernel)
+            contours, _ = cv2.findContours(
+                own.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
+            )
+            outline = cv2.approxPolyDP(max(contours, key=cv2.contourArea), 0.8, True)[:, 0]
+            # A line's middle is where the network is surest; its edges are a matter of taste.
+            score = float(np.percentile(local[own & kernels][:, 0], 60)) / 255
+            if len(outline) > 2:
+                region = Region(outline + np.float32((x, y)), score=score).mapped(LOCATOR_STRIDE)
+                yield from region.grown(LOCATOR_STRIDE / 2)
+
+
+class Locator:
+    def __init__(self, folder: Path | None = None, threads: int = 0):
+        self.model = Model(folder or shipped("locator"), ("locator",), threads)
+
+    def maps(self, image: np.ndarray) -> np.ndarray:
+        """(H/2, W/2, 3) uint8 probabilities: the full map, then the kernels."""
+        frame = Box(0, 0, *(-(-side // LOCATOR_STRIDE) for side in image.shape[1::-1]))
+        maps = np.empty((frame.height, frame.width, 3), np.uint8)
+        for tile in tiles(frame, TILE // LOCATOR_STRIDE):
+            window = tile.grown(TILE_CONTEXT // LOCATOR_STRIDE).within(frame)
+            (logits,) = self.model.run(
+                image[Box(*(edge * LOCATOR_STRIDE for edge in window)).slices]
+            )
+            maps[tile.slices] = 127.5 + 127.5 * np.tanh(
+                logits[tile.moved(-window.left, -window.top).slices] / 2
+            )
+        return maps
+
+    def locate(self, image: np.ndarray) -> list[Region]:
+        """Every candidate in an (H, W, 3) uint8 RGB image, the doubtful ones included."""
+        found, level = list(expanded_kernels(self.maps(image))), image
+        while min(level.shape[0] / 2, level.shape[1]) > THICKEST_SEEN:
+            level = scaled(level, 1 / PYRAMID_STEP)
+            shrink = level.shape[1] / image.shape[1], level.shape[0] / image.shape[0]
+            settled = region_mask(
+                (r.mapped(shrink) for r in found if r.score >= SETTLED), Box.of(level)
+            )
+            for region in expanded_kernels(self.maps(level)):
+                if (
+                    region.thickness >= THINNEST_WHEN_COARSE
+                    and covered_share(region, settled) < 0.7
+                ):
+                    found.append(region.mapped((1 / shrink[0], 1 / shrink[1])))
+        return found

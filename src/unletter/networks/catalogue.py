@@ -1,0 +1,79 @@
+"""Which network belongs to which preset, and moving it to and from a model folder."""
+
+import io
+import logging
+import warnings
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file
+from torch import nn
+from torch.nn.utils import parametrize
+
+from unletter.batches import LATENT_CHANNELS
+from unletter.errors import UsageError
+from unletter.files import replacing_folder, write_atomically
+from unletter.models import GRAPH, SIDE_MULTIPLES, WEIGHTS, Description, write_description
+from unletter.networks.compact import CompactEraser
+from unletter.networks.erasenet import EraseNet
+from unletter.networks.inpainter import Inpainter
+from unletter.networks.locator import Locator
+from unletter.networks.state import safetensors_bytes
+from unletter.settings import Preset
+
+NETWORKS: dict[Preset, type[nn.Module]] = {
+    "default": CompactEraser,
+    "paper": EraseNet,
+    "locator": Locator,
+    "inpainter": Inpainter,
+}
+INPUTS: dict[Preset, dict[str, tuple[int, int]]] = {  # name: channels, stride
+    "default": {"image": (3, 1), "region": (1, 1), "forced": (1, 1)},
+    "paper": {"image": (3, 1)},
+    "locator": {"image": (3, 1)},
+    "inpainter": {"image": (3, 1), "hole": (1, 1), "noise": (LATENT_CHANNELS, 8)},
+}
+
+
+def load_weights(network: nn.Module, folder: Path) -> None:
+    try:
+        network.load_state_dict(load_file(folder / WEIGHTS))
+    except (OSError, SafetensorError, RuntimeError) as error:
+        raise UsageError(
+            f"{folder / WEIGHTS} is missing, damaged or for another network"
+        ) from error
+
+
+def _onnx_graph(network: nn.Module, preset: Preset) -> bytes:
+    plain = NETWORKS[preset]()
+    plain.load_state_dict(network.state_dict())
+    for module in list(plain.eval().modules()):
+        if parametrize.is_parametrized(module):
+            parametrize.remove_parametrizations(module, "weight")
+    inputs = INPUTS[preset]
+    side = 32 * SIDE_MULTIPLES[preset]
+    examples = tuple(
+        torch.rand(1, channels, side // stride, 2 * side // stride)
+        for channels, stride in inputs.values()
+    )
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings(action="ignore"):
+        buffer = io.BytesIO()
+        torch.onnx.export(
+            plain,
+            examples,
+            buffer,
+            input_names=list(inputs),
+            dynamic_axes={name: {2: f"{name}_height", 3: f"{name}_width"} for name in inputs},
+            opset_version=18,
+            dynamo=False,
+        )
+    return buffer.getvalue()
+
+
+def save_model(network: nn.Module, description: Description, folder: Path) -> None:
+    with replacing_folder(folder) as partial:
+        write_atomically(partial / WEIGHTS, safetensors_bytes(network.state_dict()))
+        write_atomically(partial / GRAPH, _onnx_graph(network, description.preset))
+        write_description(partial, description)

@@ -1,0 +1,146 @@
+"""The text locator: PSENet's full map and shrunken kernels, on most of a MobileNetV3-Large."""
+
+from collections import OrderedDict
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from unletter.batches import KERNEL_RATIOS
+from unletter.networks.pretrained import download_weights, imagenet_normalised
+from unletter.networks.unet import conv_block, doubled
+
+BACKBONE = "timm/mobilenetv3_large_100.ra_in1k"
+# Per stage and block: kernel, stride, expanded width, output width, squeezed width.
+STAGES = (
+    ((3, 2, 64, 24, 0), (3, 1, 72, 24, 0)),
+    ((5, 2, 72, 40, 24), (5, 1, 120, 40, 32), (5, 1, 120, 40, 32)),
+    ((3, 2, 240, 80, 0), (3, 1, 200, 80, 0), (3, 1, 184, 80, 0), (3, 1, 184, 80, 0)),
+    ((3, 1, 480, 112, 120), (3, 1, 672, 112, 168)),
+)
+
+
+class SqueezeExcite(nn.Module):
+    """Pools over a neighbourhood, not the image, so that crops and whole pages look alike."""
+
+    def __init__(self, width: int, squeezed: int):
+        super().__init__()
+        self.conv_reduce = nn.Conv2d(width, squeezed, 1)
+        self.conv_expand = nn.Conv2d(squeezed, width, 1)
+
+    def forward(self, features: Tensor) -> Tensor:
+        cells = functional.avg_pool2d(features, 2)
+        means = functional.avg_pool2d(self.conv_reduce(cells), 7, 1, 3, count_include_pad=False)
+        return features * doubled(functional.hardsigmoid(self.conv_expand(means.relu())))
+
+
+class Block(nn.Sequential):
+    """Named layers, as timm names them, with a skip where the shape allows one."""
+
+    def __init__(self, skip: bool, **layers: nn.Module):
+        super().__init__(OrderedDict(layers))
+        self.skip = skip
+
+    def forward(self, features: Tensor) -> Tensor:
+        result = super().forward(features)
+        return features + result if self.skip else result
+
+
+class Float32Conv(nn.Conv2d):
+    """oneDNN has no fast bfloat16 gradient for a strided depthwise convolution."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        with torch.autocast("cpu", enabled=False):
+            return super().forward(features.float())
+
+
+def inverted_residual(inputs: int, shape: tuple[int, ...], activation: nn.Module) -> Block:
+    kernel, stride, expanded, outputs, squeezed = shape
+    kind = nn.Conv2d if stride == 1 else Float32Conv
+    depthwise = kind(expanded, expanded, kernel, stride, kernel // 2, 1, expanded, False)
+    return Block(
+        stride == 1 and inputs == outputs,
+        conv_pw=nn.Conv2d(inputs, expanded, 1, bias=False),
+        bn1=nn.BatchNorm2d(expanded),
+        act1=activation,
+        conv_dw=depthwise.requires_grad_(False),  # on a CPU its gradient is a third of a step
+        bn2=nn.BatchNorm2d(expanded),
+        act2=activation,
+        se=SqueezeExcite(expanded, squeezed) if squeezed else nn.Identity(),
+        conv_pwl=nn.Conv2d(expanded, outputs, 1, bias=False),
+        bn3=nn.BatchNorm2d(outputs),
+    )
+
+
+class Backbone(nn.Module):
+    """MobileNetV3-Large down to stride 16."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv_stem = nn.Conv2d(3, 16, 3, 2, 1, bias=False)
+        self.bn1 = nn.BatchNorm2d(16)
+        first = Block(
+            True,
+            conv_dw=nn.Conv2d(16, 16, 3, 1, 1, groups=16, bias=False),
+            bn1=nn.BatchNorm2d(16),
+            act1=nn.ReLU(inplace=True),
+            conv_pw=nn.Conv2d(16, 16, 1, bias=False),
+            bn2=nn.BatchNorm2d(16),
+        )
+        self.blocks, width = nn.ModuleList([nn.Sequential(first)]), 16
+        for number, shapes in enumerate(STAGES):
+            stage = nn.Sequential()
+            for shape in shapes:
+                activation = nn.ReLU(inplace=True) if number < 2 else nn.Hardswish()
+                stage.append(inverted_residual(width, shape, activation))
+                width = shape[3]
+            self.blocks.append(stage)
+        for part in self._frozen():
+            part.requires_grad_(False)
+
+    def _frozen(self) -> list[nn.Module]:
+        """The layers down to stride 4 stay as pretrained: they would take half the training time."""
+        return [self.conv_stem, self.bn1, self.blocks[0], self.blocks[1]]
+
+    def train(self, mode: bool = True) -> Self:
+        super().train(mode)
+        for part in self._frozen():
+            part.eval()
+        return self
+
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        image = imagenet_normalised(image).contiguous(memory_format=torch.channels_last)
+        stem = functional.hardswish(self.bn1(self.conv_stem(image)))
+        quarter = self.blocks[1](self.blocks[0](stem))
+        eighth = self.blocks[2](quarter)
+        return quarter, eighth, self.blocks[4](self.blocks[3](eighth))
+
+
+class Locator(nn.Module):
+    """Gives logits of shape (N, 3, H/2, W/2). H and W are multiples of 32."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.backbone = Backbone()
+        self.from_sixteenth = nn.Conv2d(112, 64, 1)
+        self.context = nn.ModuleList(conv_block(64, 64, dilation=d) for d in (1, 2, 4))
+        self.from_eighth = nn.Conv2d(40, 64, 1)
+        self.at_eighth = nn.Sequential(conv_block(64, 64), nn.Conv2d(64, 32, 1))
+        self.from_quarter = nn.Conv2d(24, 32, 1)
+        maps = 1 + len(KERNEL_RATIOS)
+        self.head = nn.Sequential(
+            conv_block(32, 32), nn.Conv2d(32, 4 * maps, 3, padding=1), nn.PixelShuffle(2)
+        )
+
+    def load_backbone(self) -> None:
+        weights = download_weights(BACKBONE)
+        self.backbone.load_state_dict({name: weights[name] for name in self.backbone.state_dict()})
+
+    def forward(self, image: Tensor) -> Tensor:
+        quarter, eighth, sixteenth = self.backbone(image)
+        features = self.from_sixteenth(sixteenth)
+        for block in self.context:
+            features = features + block(features)
+        features = self.at_eighth(self.from_eighth(eighth) + doubled(features))
+        return self.head(self.from_quarter(quarter) + doubled(features))

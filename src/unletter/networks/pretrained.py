@@ -1,0 +1,25 @@
+"""Weights trained on ImageNet, from huggingface.co."""
+
+from huggingface_hub import hf_hub_download
+from safetensors.torch import load_file
+from torch import Tensor
+
+from unletter.errors import UsageError
+
+
+def download(repository: str) -> str:
+    try:
+        return hf_hub_download(repository, "model.safetensors")
+    except Exception as error:  # the hub's client raises its HTTP library's errors too
+        cause = type(error).__name__
+        raise UsageError(f"cannot download {repository} from huggingface.co ({cause})") from error
+
+
+def download_weights(repository: str) -> dict[str, Tensor]:
+    return load_file(download(repository))
+
+
+def imagenet_normalised(image: Tensor) -> Tensor:
+    mean = image.new_tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1)
+    deviation = image.new_tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1)
+    return (image - mean) / deviation

@@ -1,0 +1,56 @@
+"""The small U-Net that the compact eraser and the inpainter are built from.
+
+It never convolves at full resolution: two cores run dense 3×3 convolutions of 32 or more channels
+several times faster per operation than narrow ones, so detail is carried in channels instead.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+
+def conv_block(inputs: int, outputs: int, stride: int = 1, dilation: int = 1) -> nn.Sequential:
+    kernel = 4 if stride == 2 else 3
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, kernel, stride, dilation, dilation, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def bare_conv_block(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Sequential:
+    """Without batch norm, which at half resolution costs as much as the convolution."""
+    layer = nn.Conv2d(inputs, outputs, kernel, stride, 1)
+    nn.init.kaiming_normal_(layer.weight)
+    return nn.Sequential(layer, nn.ReLU(inplace=True))
+
+
+def doubled(features: Tensor) -> Tensor:
+    return functional.interpolate(features, scale_factor=2.0)
+
+
+class UNet(nn.Module):
+    """Maps (N, inputs, H, W) to features of shape (N, widths[0], H/2, W/2)."""
+
+    def __init__(self, inputs: int, widths: tuple[int, int, int], dilations: tuple[int, ...]):
+        super().__init__()
+        half, quarter, eighth = widths
+        self.to_half = bare_conv_block(inputs, half, 4, 2)
+        self.to_quarter = nn.Sequential(conv_block(half, quarter, 2), conv_block(quarter, quarter))
+        self.to_eighth = conv_block(quarter, eighth, 2)
+        self.context = nn.ModuleList(conv_block(eighth, eighth, dilation=d) for d in dilations)
+        self.from_eighth = nn.Conv2d(eighth, quarter, 1)
+        self.from_quarter = nn.Sequential(conv_block(quarter, quarter), nn.Conv2d(quarter, half, 1))
+        self.from_half = bare_conv_block(half, half, 3, 1)
+
+    def forward(self, planes: Tensor, condition: Tensor | None = None) -> Tensor:
+        """`condition` is added at the narrowest point: (N, widths[2], H/8, W/8)."""
+        half = self.to_half(planes.contiguous(memory_format=torch.channels_last))
+        quarter = self.to_quarter(half)
+        eighth = self.to_eighth(quarter)
+        if condition is not None:
+            eighth = eighth + condition
+        for block in self.context:
+            eighth = eighth + block(eighth)
+        quarter = quarter + doubled(self.from_eighth(eighth))
+        return self.from_half(half + doubled(self.from_quarter(quarter)))

@@ -1,0 +1,42 @@
+"""Operations on (H, W) and (H, W, C) arrays that erasing and synthesis share."""
+
+from functools import cache
+
+import cv2
+import numpy as np
+
+
+def resized(image: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Averages when it shrinks, so that thin strokes fade and do not vanish."""
+    shrinking = width * height < image.shape[0] * image.shape[1]
+    method = cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR
+    return cv2.resize(image, (max(1, width), max(1, height)), interpolation=method)
+
+
+def scaled(image: np.ndarray, scale: float) -> np.ndarray:
+    return resized(image, round(image.shape[1] * scale), round(image.shape[0] * scale))
+
+
+@cache
+def _disc(radius: int) -> np.ndarray:
+    y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]
+    return (np.hypot(x, y) <= radius + 0.42).astype(np.uint8)
+
+
+def dilated(mask: np.ndarray, radius: int) -> np.ndarray:
+    return cv2.dilate(mask, _disc(radius)) if radius > 0 else mask
+
+
+def blurred(image: np.ndarray, sigma: float) -> np.ndarray:
+    side = 2 * int(np.ceil(2.5 * sigma)) + 1
+    return cv2.GaussianBlur(image, (side, side), sigma) if sigma > 0 else image
+
+
+def blended(under: np.ndarray, over: np.ndarray, alpha: np.ndarray) -> np.ndarray:
+    """`over` laid on `under`, both of one shape and type; `alpha` is (H, W) float32, 0 to 1."""
+    return cv2.blendLinear(under, over, 1 - alpha, alpha)
+
+
+def as_bytes(image: np.ndarray) -> np.ndarray:
+    """Floats on a scale of 0 to 255, rounded and clipped to uint8."""
+    return cv2.convertScaleAbs(np.maximum(image, 0))

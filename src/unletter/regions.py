@@ -1,0 +1,141 @@
+"""Where text is: polygons in pixel coordinates, and the masks drawn from them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import pyclipper
+
+SUBPIXELS = 16
+
+
+class Box(NamedTuple):
+    """An upright rectangle; `right` and `bottom` lie just outside it."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+    def grown(self, margin: int) -> "Box":
+        return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
+
+    def moved(self, x: int, y: int) -> "Box":
+        return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
+
+    def within(self, other: "Box") -> "Box":
+        """The part that lies in `other`; without width or height if there is none."""
+        left, top = max(self.left, other.left), max(self.top, other.top)
+        right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
+        return Box(left, top, max(left, right), max(top, bottom))
+
+    @property
+    def area(self) -> int:
+        return self.width * self.height
+
+    @classmethod
+    def of(cls, image: np.ndarray) -> "Box":
+        return cls(0, 0, image.shape[1], image.shape[0])
+
+    @classmethod
+    def around(cls, points: np.ndarray) -> "Box":
+        (left, top), (right, bottom) = np.floor(points.min(0)), np.floor(points.max(0)) + 1
+        return cls(int(left), int(top), int(right), int(bottom))
+
+    def corners(self) -> np.ndarray:
+        x, y = [self.left, self.right - 1], [self.top, self.bottom - 1]
+        return np.array([(x[0], y[0]), (x[1], y[0]), (x[1], y[1]), (x[0], y[1])], np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """One line or word of text."""
+
+    polygon: np.ndarray
+    """(N, 2) float32 points, x then y."""
+    text: str | None = None
+    """What it says, where that is known."""
+    score: float = 1.0
+    """The detector's or recogniser's confidence, 0 to 1."""
+
+    @cached_property
+    def box(self) -> Box:
+        return Box.around(self.polygon)
+
+    @cached_property
+    def thickness(self) -> float:
+        """The text's height: the short side of a rectangle with the same area and perimeter.
+
+        That holds for slanted and curved lines too.
+        """
+        area, half = cv2.contourArea(self.polygon), cv2.arcLength(self.polygon, True) / 2
+        slack = half**2 - 4 * area
+        return max(1.0, float((half - slack**0.5) / 2 if slack > 0 else area**0.5))
+
+    def mapped(
+        self, scale: float | tuple[float, float], shift: tuple[float, float] = (0, 0)
+    ) -> "Region":
+        """This region in the image resized by `scale`, and then moved by `shift`."""
+        points = (self.polygon + 0.5) * np.array(scale) - 0.5 + np.array(shift)
+        return replace(self, polygon=points.astype(np.float32))
+
+    def grown(self, margin: float) -> list["Region"]:
+        """A negative margin shrinks it, which may leave several parts or none."""
+        offset = pyclipper.PyclipperOffset(arc_tolerance=SUBPIXELS / 2)
+        path = np.round(self.polygon * SUBPIXELS).astype(np.int64)
+        offset.AddPath(path, pyclipper.JT_ROUND, pyclipper.ET_CLOSEDPOLYGON)
+        parts = offset.Execute(margin * SUBPIXELS)
+        return [replace(self, polygon=np.array(part, np.float32) / SUBPIXELS) for part in parts]
+
+
+def region_mask(regions: Iterable[Region], window: Box) -> np.ndarray:
+    """The part of the image in `window` as (H, W) uint8: 255 inside a region, 0 elsewhere."""
+    mask = np.zeros((window.height, window.width), np.uint8)
+    for region in regions:
+        if region.box.within(window).area:
+            points = np.round(region.polygon - window[:2]).astype(np.int32)
+            cv2.fillPoly(mask, [points], 255)
+    return mask
+
+
+def covered_share(region: Region, mask: np.ndarray) -> float:
+    """How much of the region lies where the image-sized `mask` is set."""
+    window = region.box.within(Box.of(mask))
+    if not window.area:
+        return 0.0
+    return float(cv2.mean(mask[window.slices], region_mask([region], window))[0]) / 255
+
+
+def upright_crop(image: np.ndarray, region: Region) -> np.ndarray:
+    """The region's tightest rectangle, turned by at most 45° to stand upright."""
+    centre, (width, height), degrees = cv2.minAreaRect(region.polygon)
+    if abs(degrees) > 45:
+        width, height, degrees = height, width, degrees - np.copysign(90, degrees)
+    size = round(width) + 1, round(height) + 1
+    turn = cv2.getRotationMatrix2D(centre, degrees, 1)
+    turn[:, 2] += np.subtract(size, 1) / 2 - centre
+    return cv2.warpAffine(image, turn, size, borderMode=cv2.BORDER_REPLICATE)
+
+
+def tiles(area: Box, side: int) -> Iterator[Box]:
+    """`area` cut into equal parts of at most `side` each way."""
+    xs = np.linspace(area.left, area.right, -(-area.width // side) + 1).astype(int).tolist()
+    ys = np.linspace(area.top, area.bottom, -(-area.height // side) + 1).astype(int).tolist()
+    for (top, bottom), (left, right) in product(pairwise(ys), pairwise(xs)):
+        yield Box(left, top, right, bottom)
