@@ -1,0 +1,1 @@
+"""Synthesis: study images, then put new text on them to make training samples."""

@@ -1,0 +1,82 @@
+"""Pairs in uniform styles, written to disk: the paper's SynthRC."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from unletter.annotations import Source
+from unletter.errors import UnletterError, UsageError
+from unletter.files import write_atomically
+from unletter.images import png_bytes
+from unletter.settings import Settings
+from unletter.style import random_style
+from unletter_synth.fonts import Fonts
+from unletter_synth.layout import SynthesisFailed
+from unletter_synth.library import Library
+from unletter_synth.pairs import whole_pair
+from unletter_synth.study_cache import StudyCache
+
+FORMAT_VERSION = 1
+ATTEMPTS = 30
+STUDIES = ".studies"
+FOLDERS = {
+    "images": "image",
+    "labels": "label",
+    "masks": "stroke_mask",
+    "regions": "region_mask",
+    "real_text": "real_text_mask",
+}
+
+
+@dataclass
+class Written:
+    failures: int
+    skipped: dict[str, str]
+
+
+def check_output(output: Path) -> None:
+    """Pairs of two runs must not mix, and a user's own `images/` must not be written into."""
+    if output.is_file():
+        raise UsageError(f"{output} is a file")
+    for name in (*FOLDERS, "pairs.jsonl"):
+        if (output / name).exists():
+            raise UsageError(f"{output / name} exists already; choose a new folder")
+
+
+def write_pairs(
+    sources: Sequence[Source], settings: Settings, output: Path, count: int
+) -> Iterator[Written]:
+    """Write `count` pairs and `pairs.jsonl`, yielding after each."""
+    library = Library(
+        sources, StudyCache(Path(settings.cache or output / STUDIES), settings), settings.seed
+    )
+    fonts, position = Fonts(settings.fonts), 0
+    output.mkdir(parents=True, exist_ok=True)
+    with (output / "pairs.jsonl").open("w", encoding="utf-8") as index:
+        for number in range(count):
+            for failures in range(ATTEMPTS):
+                source, study = library.study(position)
+                position += 1
+                seed = [settings.seed, number, failures]
+                style = random_style(np.random.default_rng([*seed, 1]), bool(study.replicable))
+                try:
+                    pair = whole_pair(study, style, seed, fonts)
+                    break
+                except SynthesisFailed as failure:
+                    reason = failure
+            else:
+                raise UnletterError(f"synthesis failed {ATTEMPTS} times in a row: {reason}")
+            name = f"{number:06}.png"
+            for folder, plane in FOLDERS.items():
+                write_atomically(output / folder / name, png_bytes(getattr(pair, plane)))
+            record = {
+                "format_version": FORMAT_VERSION,
+                "name": name,
+                "source": str(source.path),
+                "seed": seed,
+            }
+            index.write(json.dumps(record | {"style": style._asdict()}) + "\n")
+            yield Written(failures, library.newly_skipped())
