@@ -1,0 +1,1 @@
+"""The policy service's messages and client. The `_pb2` files are generated from `proto/`."""
