@@ -1,0 +1,133 @@
+"""The learning step that every preset shares. A subclass says what its losses are."""
+
+import math
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from unletter.batches import Batch, Reward
+from unletter.errors import UnletterError
+from unletter.networks.state import load_optimiser, optimiser_tensors, prefixed, without_prefix
+from unletter.settings import Settings
+from unletter_trainer import losses
+from unletter_trainer.discriminators import COMPACT_WIDTHS, PAPER_WIDTHS, LocalGlobalDiscriminator
+from unletter_trainer.optimisers import network_optimisers, paper_adam
+
+Planes = dict[str, Tensor]
+"""A batch's arrays as (N, C, H, W) floats from 0 to 1."""
+
+
+@dataclass
+class Outcome:
+    metrics: dict[str, float]
+    rewards: list[Reward] = field(default_factory=list)
+
+
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Where it is emulated it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+
+
+class Learner(ABC):
+    def __init__(self, network: nn.Module, settings: Settings, device: torch.device):
+        self.settings, self.device = settings, device
+        self.parts = nn.ModuleDict()
+        self.network = self.add_part("network", network)
+        self.optimisers = network_optimisers(network, settings)
+        self._peak_rates = {name: o.defaults["lr"] for name, o in self.optimisers.items()}
+        self._mixed_precision = has_fast_bfloat16(device)
+        if settings.adversarial_weight:
+            widths = PAPER_WIDTHS if settings.preset == "paper" else COMPACT_WIDTHS
+            self.add_judge(
+                "discriminator",
+                LocalGlobalDiscriminator(widths),
+                settings.discriminator_learning_rate,
+            )
+
+    @abstractmethod
+    def losses(self, planes: Planes) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """The network's weighted losses, and those of the judges, whose inputs are detached."""
+
+    def add_part(self, name: str, part: nn.Module) -> nn.Module:
+        self.parts[name] = part.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+        return part
+
+    def add_judge(self, name: str, judge: nn.Module, rate: float) -> None:
+        self.optimisers[name] = paper_adam(self.add_part(name, judge), rate)
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(
+            self.device.type, torch.bfloat16, self._mixed_precision, cache_enabled=False
+        )
+
+    def on_device(self, array: np.ndarray) -> Tensor:
+        # Copied, because arrays from the object store are read-only.
+        planar = torch.tensor(array, device=self.device).permute(0, 3, 1, 2).contiguous()
+        return planar.float().div_(255)
+
+    def adversarial_losses(
+        self, fake: Tensor, real: Tensor, region: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """The network's weighted loss, and the discriminator's."""
+        judge = self.parts["discriminator"]
+        with self.autocast():
+            fooled = judge.requires_grad_(False)(fake, region)
+            scores = judge.requires_grad_(True)(
+                torch.cat([real, fake.detach()]), region.repeat(2, 1, 1, 1)
+            )
+        return self.settings.adversarial_weight * losses.adversarial_loss(
+            fooled
+        ), losses.hinge_loss(*scores.chunk(2))
+
+    def accumulate(self, batch: Batch) -> tuple[dict[str, Tensor], list[Reward]]:
+        """Leave the batch's gradients in the parts, and give its metrics and rewards."""
+        totals: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=self.device))
+        size, chunk = len(next(iter(batch.planes.values()))), self.settings.micro_batch
+        for start in range(0, size, chunk):
+            share = min(chunk, size - start) / size
+            own, judges = self.losses(
+                {k: self.on_device(a[start : start + chunk]) for k, a in batch.planes.items()}
+            )
+            loss = torch.stack(list(own.values())).sum()
+            (share * sum(judges.values(), loss)).backward()
+            totals["loss"] += share * loss.detach()
+            for name, value in (own | judges).items():
+                totals[f"loss_{name}"] += share * value.detach()
+        return totals, []
+
+    def step(self, batch: Batch, rate_factor: float = 1.0) -> Outcome:
+        self.parts.zero_grad()
+        totals, rewards = self.accumulate(batch)
+        norm = nn.utils.clip_grad_norm_(
+            self.network.parameters(), math.inf if self.settings.optimiser == "adam" else 5.0
+        )
+        values = torch.stack([*totals.values(), norm]).tolist()
+        if not all(map(math.isfinite, values)):
+            raise UnletterError(
+                "the loss is no longer finite; the last checkpoint is kept. Lower learning_rate"
+            )
+        for name, optimiser in self.optimisers.items():
+            if name in self._peak_rates:
+                optimiser.param_groups[0]["lr"] = self._peak_rates[name] * rate_factor
+            optimiser.step()
+        return Outcome(dict(zip(totals, values, strict=False)), rewards)
+
+    def state(self) -> dict[str, Tensor]:
+        tensors = prefixed("parts", self.parts.state_dict())
+        for name, optimiser in self.optimisers.items():
+            tensors |= prefixed(f"optimisers.{name}", optimiser_tensors(optimiser))
+        return tensors
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        """A judge that the checkpoint lacks, because its loss was off until now, starts fresh."""
+        for name, part in self.parts.items():
+            if (saved := without_prefix(f"parts.{name}", tensors)) or part is self.network:
+                part.load_state_dict(saved)
+        for name, optimiser in self.optimisers.items():
+            load_optimiser(optimiser, without_prefix(f"optimisers.{name}", tensors))

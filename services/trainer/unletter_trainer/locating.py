@@ -1,0 +1,33 @@
+"""Learning to locate text, with PSENet's loss."""
+
+from torch import Tensor
+from torch.nn import functional
+
+from unletter_trainer.learner import Learner, Planes
+from unletter_trainer.losses import dice_loss, hard_examples
+
+FULL_MAP_WEIGHT = 0.7
+
+
+def _batch_dice(probability: Tensor, target: Tensor, counted: Tensor) -> Tensor:
+    """One value for each map over the whole batch, so that samples without text count too."""
+    return dice_loss(
+        (probability * counted).transpose(0, 1), (target * counted).transpose(0, 1)
+    ).mean()
+
+
+class LocatingLearner(Learner):
+    def losses(self, planes: Planes) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        with self.autocast():
+            logits = self.network(planes["image"]).float()
+        maps, known, probability = planes["maps"], planes["known_mask"], logits.sigmoid()
+        full, full_target = probability[:, :1], maps[:, :1]
+        in_text = ((full > 0.5) | (full_target > 0.5)) * known
+        return {
+            "full_map": FULL_MAP_WEIGHT
+            * _batch_dice(full, full_target, hard_examples(full, full_target, known)),
+            "kernels": (1 - FULL_MAP_WEIGHT)
+            * _batch_dice(probability[:, 1:], maps[:, 1:], in_text),
+            # Dice alone saturates the maps; this keeps them usable as confidences.
+            "calibration": 2 * functional.binary_cross_entropy_with_logits(logits, maps, known),
+        }, {}

@@ -1,0 +1,90 @@
+"""A run's files: checkpoints, metrics and the model. Reading them needs no torch."""
+
+import json
+import shutil
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import BaseModel
+
+from unletter.errors import UsageError
+from unletter.files import replacing_folder, write_atomically
+from unletter.settings import Preset
+
+FORMAT_VERSION = 1
+KEPT_CHECKPOINTS = 2
+POSITION, LEARNER, POLICY = "checkpoint.json", "learner.safetensors", "policy.safetensors"
+
+
+class Position(BaseModel):
+    """How far a run has come."""
+
+    format_version: Literal[1] = 1
+    preset: Preset
+    step: int = 0
+    seconds: float = 0.0
+    batches: int = 0
+    """How many were asked of the workers; the next one has this number."""
+    pairs: int = 0
+    failed_syntheses: int = 0
+    settings: dict[str, Any] = {}
+    """As they were at this checkpoint."""
+
+
+class RunFolder:
+    def __init__(self, path: Path):
+        self.path = path
+        self.model = path / "model"
+        self.metrics = path / "metrics.jsonl"
+        self.report = path / "report.html"
+        self.studies = path / "studies"
+        self.checkpoints = path / "checkpoints"
+        self.lock = path / ".unletter-run"
+
+    def _saved(self) -> list[Path]:
+        return sorted(self.checkpoints.glob("step-*"))
+
+    def position(self) -> Position | None:
+        if not (saved := self._saved()):
+            return None
+        path = saved[-1] / POSITION
+        try:
+            record = json.loads(path.read_bytes())
+            if record["format_version"] > FORMAT_VERSION:
+                raise UsageError(
+                    f"{self.path} was written by a newer unletter; upgrade to resume it"
+                )
+            return Position.model_validate(record)
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise UsageError(
+                f"{path} is damaged; remove its folder to resume from the one before"
+            ) from error
+
+    def checkpoint_file(self, name: str) -> bytes | None:
+        """`LEARNER` or `POLICY`, from the last checkpoint."""
+        path = next((folder / name for folder in reversed(self._saved())), None)
+        return path.read_bytes() if path and path.exists() else None
+
+    def write_checkpoint(self, position: Position, learner: bytes, policy: bytes | None) -> None:
+        policy = policy or self.checkpoint_file(POLICY)
+        with replacing_folder(self.checkpoints / f"step-{position.step:09}") as folder:
+            write_atomically(folder / LEARNER, learner)
+            if policy:
+                write_atomically(folder / POLICY, policy)
+            write_atomically(folder / POSITION, position.model_dump_json(indent=2).encode())
+        for old in [*self._saved()[:-KEPT_CHECKPOINTS], *self.checkpoints.glob(".*.partial")]:
+            shutil.rmtree(old)
+
+    def log(self, record: dict[str, Any]) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        with self.metrics.open("a", encoding="utf-8") as file:
+            file.write(json.dumps(record) + "\n")
+
+    def logged(self) -> list[dict[str, Any]]:
+        """The whole lines of `metrics.jsonl`; a run that was killed may have left half of one."""
+        lines = self.metrics.read_bytes().split(b"\n")[:-1] if self.metrics.exists() else []
+        return [json.loads(line) for line in lines if line.strip()]
+
+    def forget_metrics_after(self, step: int) -> None:
+        kept = (json.dumps(record) + "\n" for record in self.logged() if record["step"] <= step)
+        write_atomically(self.metrics, "".join(kept).encode())
