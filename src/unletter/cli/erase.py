@@ -1,0 +1,199 @@
+"""Erase the text from files or folders."""
+
+import warnings
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections import Counter
+from contextlib import closing
+from importlib.metadata import version
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from unletter.console import say, with_progress
+from unletter.errors import ImageError, UsageError
+
+if TYPE_CHECKING:
+    from unletter.eraser import Eraser
+
+NOT_SETTINGS = ("inputs", "output", "report", "overwrite", "command")
+
+
+def _box(text: str) -> tuple[int, ...]:
+    try:
+        return tuple(int(edge) for edge in text.split(","))
+    except ValueError:
+        raise ArgumentTypeError(f"{text!r} is not X1,Y1,X2,Y2 in whole pixels") from None
+
+
+def add_model_arguments(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("models")
+    group.add_argument(
+        "--model", type=Path, metavar="PATH", help="a model folder, such as RUN/model"
+    )
+    group.add_argument(
+        "--locator", type=Path, metavar="PATH", help="a model folder for the built-in detector"
+    )
+    group.add_argument("--detector", choices=("auto", "paddle", "builtin"), default="auto")
+    group.add_argument("--method", choices=("erase", "inpaint", "blur", "maskout"), default="erase")
+    group.add_argument(
+        "--seed", type=int, default=0, metavar="N", help="picks the inpainter's fill"
+    )
+
+
+def eraser_from(arguments: Namespace) -> "Eraser":
+    from unletter.eraser import Eraser
+
+    with warnings.catch_warnings(record=True) as caught:
+        eraser = Eraser(
+            arguments.model,
+            arguments.detector,
+            arguments.method,
+            locator=arguments.locator,
+            seed=arguments.seed,
+        )
+    for warning in caught:
+        say(str(warning.message))
+    return eraser
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help="files or folders")
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="OUT",
+        help="a folder, or a file for one input file",
+    )
+    add_model_arguments(parser)
+    choice = parser.add_argument_group("choosing what goes")
+    choice.add_argument(
+        "--region",
+        type=_box,
+        action="append",
+        default=[],
+        metavar="X1,Y1,X2,Y2",
+        help="only the text in this box; may be repeated",
+    )
+    choice.add_argument(
+        "--mask",
+        type=Path,
+        metavar="PATH",
+        help="erase what is white in this image, or in the one of the same name in this folder",
+    )
+    choice.add_argument("--only", metavar="REGEX", help="only the lines that match")
+    choice.add_argument("--keep", metavar="REGEX", help="not the lines that match")
+    files = parser.add_argument_group("files")
+    files.add_argument(
+        "--dry-run", action="store_true", help="erase nothing; outline what would go"
+    )
+    files.add_argument(
+        "--save-mask",
+        type=Path,
+        metavar="PATH",
+        help="write the erased area as PNG: a file for one input, or a folder",
+    )
+    files.add_argument(
+        "--report", type=Path, metavar="FILE.json", help="write what was found and erased"
+    )
+    files.add_argument(
+        "--report-text", action="store_true", help="put the recognised words in the report"
+    )
+    files.add_argument(
+        "--strip-metadata", action="store_true", help="drop EXIF, XMP, IPTC and comments"
+    )
+    files.add_argument(
+        "--overwrite",
+        action="store_true",
+        help="allow replacing inputs, and files that unletter did not write",
+    )
+
+
+def _check_side_files(arguments: Namespace) -> None:
+    from unletter.batch.masks import read_mask
+
+    if arguments.report_text and not arguments.report:
+        raise UsageError("--report-text needs --report")
+    if arguments.report and (
+        arguments.report.suffix.lower() != ".json" or arguments.report.is_dir()
+    ):
+        raise UsageError("--report takes a file name that ends in .json")
+    if arguments.dry_run and arguments.overwrite:
+        raise UsageError("--dry-run draws on its outputs, so it cannot be used with --overwrite")
+    if arguments.save_mask:
+        others = filter(None, (arguments.output, arguments.mask, *arguments.inputs))
+        if arguments.save_mask.resolve() in {path.resolve() for path in others}:
+            raise UsageError("--save-mask needs a place of its own")
+    if arguments.mask and arguments.mask.resolve() == arguments.output.resolve():
+        raise UsageError("the output would replace the mask")
+    if arguments.mask and not arguments.mask.is_dir():
+        try:
+            read_mask(arguments.mask)
+        except ImageError as error:
+            raise UsageError(str(error)) from error
+
+
+def _settings(arguments: Namespace, eraser: "Eraser") -> object:
+    """All that decides a result, so that a second run knows what it may skip."""
+    given = {
+        name: str(value) for name, value in vars(arguments).items() if name not in NOT_SETTINGS
+    }
+    return [version("unletter"), given, eraser.identity()]
+
+
+def run(arguments: Namespace) -> int:
+    from unletter.batch.ledger import Ledger
+    from unletter.batch.plan import Plan
+    from unletter.batch.report import reporting
+    from unletter.batch.runner import Options, Runner
+    from unletter.selection import Selection
+
+    selection = Selection(arguments.region, only=arguments.only, keep=arguments.keep)
+    _check_side_files(arguments)
+    plan = Plan(
+        arguments.inputs,
+        arguments.output,
+        arguments.overwrite,
+        [*filter(None, (arguments.mask, arguments.save_mask))],
+    )
+    eraser = eraser_from(arguments)
+    if selection.needs_text or arguments.report_text:
+        eraser.require_recogniser()
+    options = Options(
+        selection,
+        arguments.mask,
+        arguments.save_mask,
+        arguments.dry_run,
+        arguments.strip_metadata,
+        arguments.overwrite,
+        arguments.report_text,
+    )
+
+    counts: Counter[str] = Counter()
+    with (
+        closing(Ledger(None if plan.is_single else arguments.output)) as ledger,
+        reporting(arguments.report, eraser.detector, eraser.method) as report,
+    ):
+        for record in with_progress(
+            Runner(eraser, plan, options, ledger, _settings(arguments, eraser)),
+            "erasing",
+            plan.count,
+        ):
+            report(record)
+            counts["skipped" if record.get("skipped") else record["status"]] += 1
+            if record["status"] == "failed":
+                say(f"{record['input']}: {record['error']}")
+            elif places := sum(len(frame["remaining"]) for frame in record["frames"]):
+                say(f"{record['output']}: text may remain in {places} place{'s' * (places > 1)}")
+    labels = {
+        "erased": "outlined" if arguments.dry_run else "erased",
+        "no text": "without text",
+        "kept": "with no text that was chosen",
+        "skipped": "done before",
+        "failed": "failed",
+    }
+    say(
+        f"{arguments.output}: "
+        + ", ".join(f"{counts[key]} {label}" for key, label in labels.items() if counts[key])
+    )
+    return 1 if counts["failed"] else 0
