@@ -16,7 +16,7 @@ opencv-libraries:
 	$(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && apt-get install -y -qq libgl1 libglib2.0-0'
 
 demo: .venv/.installed
-	$(BIN)/python -m unletter_trainer.demo demo
+	$(BIN)/python examples/demo.py demo
 
 test: .venv/.installed
 	$(BIN)/pytest

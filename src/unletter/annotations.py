@@ -5,7 +5,7 @@ Reads plain folders, PosterErase lists, PaddleOCR's `Label.txt` and SCUT-EnsText
 
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 from typing import TypeVar
 
@@ -120,7 +120,9 @@ def find_sources(images: Path, *skip: Path) -> list[Source]:
         listed = _sources_beside_lists(folder, paths)
         labels = {source.label.resolve() for source in listed.values() if source.label}
         sources = [
-            listed.get(real) or Source(path, _scut_regions(path))
+            replace(listed[real], path=path)
+            if real in listed
+            else Source(path, _scut_regions(path))
             for path in paths
             if (real := path.resolve()) not in labels
         ]

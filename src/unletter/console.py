@@ -11,7 +11,7 @@ console = Console(stderr=True)
 
 
 def say(message: str) -> None:
-    """One line of plain text: a file's name is never taken for markup or a terminal's control code."""
+    """One line of plain text: a file's name is never taken for markup or a control code."""
     printable = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in message)
     console.print(printable, markup=False, highlight=False, emoji=False, soft_wrap=True)
 

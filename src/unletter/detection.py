@@ -123,7 +123,7 @@ class TextFinder:
     def with_text(
         self, image: np.ndarray, regions: Sequence[Region], doubtful: bool = False
     ) -> list[Region]:
-        """The regions with what they say, if the recogniser is at hand; its `doubtful` guesses too."""
+        """The regions with what they say, if there is a recogniser; its `doubtful` guesses too."""
         if self.ocr is None:
             return list(regions)
         read = self.ocr.read(image, regions)

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 from typing import TypeVar, get_args, overload
@@ -42,6 +42,16 @@ class Result:
 def _check_rgb(image: np.ndarray) -> None:
     if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
         raise ImageError(f"expected uint8 RGB of shape (H, W, 3), not {image.dtype} {image.shape}")
+
+
+def _changeable(area: np.ndarray | None, chosen: Result) -> np.ndarray | None:
+    """`area` less the kept text. Where two boxes overlap, the erased line has its own core."""
+    if not chosen.kept:
+        return area
+    frame = Box.of(chosen.image)
+    cores = (part for region in chosen.erased for part in region.grown(-0.12 * region.thickness))
+    free = ~region_mask(chosen.kept, frame) | region_mask(cores, frame)
+    return free if area is None else area & free
 
 
 class Eraser:
@@ -105,9 +115,24 @@ class Eraser:
     ) -> Result:
         """Erase an (H, W, 3) uint8 RGB image, and tell what was done. `found` saves the search."""
         chosen, frame = self.choose(image, selection, found), Box.of(image)
-        return self.remove(
-            image, chosen.erased, chosen.kept, selection.marked(frame), selection.area(frame)
-        )
+        erased, kept = chosen.erased, chosen.kept
+        work = Work(image.copy(), chosen.mask, _changeable(selection.area(frame), chosen), kept)
+        self._remover.remove(work, erased, whole=False)
+        remaining = self._remaining(work, erased)
+        for whole in ESCALATION if isinstance(self._remover, StrokeEraser) else ():
+            if remaining:
+                self._remover.remove(work, remaining, whole)
+                remaining = self._remaining(work, remaining)
+        if (marked := selection.marked(frame)) is not None:
+            erased = erased + self._fill(work, marked, unexplained_marks(marked, erased + kept))
+        if (brushed := selection.brushed(frame)) is not None:
+            erased = erased + self._fill(work, brushed, unexplained_marks(brushed, []))
+        return Result(work.image, work.mask, erased, kept, remaining)
+
+    def _fill(self, work: Work, mask: np.ndarray, parts: list[Region]) -> list[Region]:
+        """The user has pointed at what no detector found, so all of it is replaced."""
+        self._remover.remove(replace(work, allowed=mask), parts, whole=True)
+        return parts
 
     def choose(
         self, image: np.ndarray, selection: Selection, found: Sequence[Region] | None = None
@@ -117,34 +142,6 @@ class Eraser:
         for region in self.find(image, selection=selection) if found is None else found:
             (erased if selection.wants(region, area) else kept).append(region)
         return Result(image, np.zeros(image.shape[:2], np.uint8), erased, kept, [])
-
-    def remove(
-        self,
-        image: np.ndarray,
-        erased: Sequence[Region],
-        kept: Sequence[Region] = (),
-        marked: np.ndarray | None = None,
-        area: np.ndarray | None = None,
-    ) -> Result:
-        """Erase these regions and all that is `marked`, sparing `kept` and changing only `area`."""
-        frame = Box.of(image)
-        if kept:
-            spared = region_mask(kept, frame) & ~region_mask(
-                (p for r in erased for p in r.grown(-0.12 * r.thickness)), frame
-            )
-            area = ~spared if area is None else area & ~spared
-        work = Work(image.copy(), np.zeros(image.shape[:2], np.uint8), area, list(kept))
-        self._remover.remove(work, erased, whole=False)
-        remaining = self._remaining(work, erased)
-        for whole in ESCALATION if isinstance(self._remover, StrokeEraser) else ():
-            if remaining:
-                self._remover.remove(work, remaining, whole)
-                remaining = self._remaining(work, remaining)
-        marks = [] if marked is None else unexplained_marks(marked, [*erased, *kept])
-        if marks:
-            work.allowed = marked if area is None else marked & area
-            self._remover.remove(work, marks, whole=True)
-        return Result(work.image, work.mask, [*erased, *marks], list(kept), remaining)
 
     def _remaining(self, work: Work, erased: Sequence[Region]) -> list[Region]:
         if not erased:

@@ -12,7 +12,7 @@ ATTEMPTS = 6
 
 
 def grain_for(image: np.ndarray, hole: np.ndarray, sigma: float) -> np.ndarray | None:
-    """(H, W) float32 detail finer than `sigma` pixels, copied in blocks from around the bool `hole`."""
+    """(H, W) float32 detail finer than `sigma` pixels, copied from around the bool `hole`."""
     grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY).astype(np.float32)
     detail = grey - blurred(grey, sigma)
     distance = cv2.distanceTransform((~hole).astype(np.uint8), cv2.DIST_L2, 3)

@@ -5,7 +5,7 @@ import numpy as np
 
 
 def random_holes(rng: np.random.Generator, height: int, width: int) -> np.ndarray:
-    """(H, W) uint8, 255 in the holes: brush strokes, and bars up to 40 px thick like lines of text."""
+    """(H, W) uint8, 255 in the holes: brush strokes, and bars up to 40 px thick."""
     mask = np.zeros((height, width), np.uint8)
     for _ in range(max(1, round(rng.uniform(0.5, 1.5) * height * width / 9000))):
         start = rng.uniform(0.1, 0.9, 2) * (width, height)

@@ -31,6 +31,17 @@ FORMATS = {
     ".webp": "WEBP",
 }
 MAX_PIXELS = 80_000_000
+# What the codecs raise on damaged data.
+DECODING_ERRORS = (
+    OSError,
+    SyntaxError,
+    ValueError,
+    TypeError,
+    LookupError,
+    EOFError,
+    RuntimeError,
+    struct.error,
+)
 TOO_LARGE = f"larger than the limit of {MAX_PIXELS // 1_000_000} megapixels"
 
 
@@ -60,7 +71,7 @@ def readable_formats() -> list[str]:
 
 @contextmanager
 def opened(file: Path | bytes) -> Iterator[Image.Image]:
-    """Open an image; whatever is wrong with it, now or when decoded in the block, is an ImageError."""
+    """Open an image; whatever is wrong with it, now or in the block, is an ImageError."""
     stream = io.BytesIO(file) if isinstance(file, bytes) else file
     try:
         with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
@@ -75,7 +86,7 @@ def opened(file: Path | bytes) -> Iterator[Image.Image]:
         raise ImageError(
             f"not an image in one of these formats: {', '.join(readable_formats())}{hint}"
         ) from error
-    except (OSError, SyntaxError, ValueError, EOFError, struct.error) as error:
+    except DECODING_ERRORS as error:
         raise ImageError(getattr(error, "strerror", None) or f"damaged image: {error}") from error
 
 

@@ -49,7 +49,9 @@ def expanded_kernels(maps: np.ndarray) -> Iterator[Region]:
             # A line's middle is where the network is surest; its edges are a matter of taste.
             score = float(np.percentile(local[own & kernels][:, 0], 60)) / 255
             if len(outline) > 2:
-                region = Region(outline + np.float32((x, y)), score=score).mapped(LOCATOR_STRIDE)
+                region = Region(outline + np.array((x, y), np.float32), score=score).mapped(
+                    LOCATOR_STRIDE
+                )
                 yield from region.grown(LOCATOR_STRIDE / 2)
 
 
@@ -83,7 +85,7 @@ class Locator:
             for region in expanded_kernels(self.maps(level)):
                 if (
                     region.thickness >= THINNEST_WHEN_COARSE
-                    and covered_share(region, settled) < 0.7
+                    and covered_share(region, settled) < 0.5
                 ):
                     found.append(region.mapped((1 / shrink[0], 1 / shrink[1])))
         return found

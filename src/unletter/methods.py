@@ -41,7 +41,7 @@ class Work:
         self.mask[box.slices] |= (alpha > 0) * np.uint8(255)
 
     def paste(self, source: np.ndarray, patch: Patch, fill: np.ndarray, alpha: np.ndarray) -> None:
-        """Lay a network's `fill` (0 to 1) on the image through `alpha`, both at the patch's scale."""
+        """Lay a network's `fill` (0 to 1) on the image through `alpha`, both patch-sized."""
         # Enlarging softens the mask's edge; doubling moves that softness outside the strokes.
         alpha = (
             patch.enlarged(alpha) if patch.scale == 1 else np.minimum(1, 2 * patch.enlarged(alpha))
@@ -108,7 +108,7 @@ class WholeImageEraser:
 
 
 class Inpainter:
-    """Detect-then-inpaint: the regions are cut out and painted anew. Each seed gives another fill."""
+    """Detect-then-inpaint: the regions are cut out and painted anew. The seed picks the fill."""
 
     def __init__(self, model: Model, seed: int):
         self.model, self._seed = model, seed

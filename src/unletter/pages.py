@@ -7,7 +7,8 @@ STYLE = """
 body { font: 15px/1.4 system-ui, sans-serif; margin: 2rem auto; max-width: 80rem; padding: 0 1rem }
 section { display: grid; gap: 1.5rem; grid-template-columns: repeat(auto-fill, minmax(17rem, 1fr)) }
 figure { margin: 0 } img { max-width: 100% } small { color: #666 }
-svg { background: #f4f5f7; display: block } polyline { fill: none; stroke: #2457c5; stroke-width: 1.5 }
+svg { background: #f4f5f7; display: block }
+polyline { fill: none; stroke: #2457c5; stroke-width: 1.5 }
 td, th { padding: .15rem 1.5rem .15rem 0; text-align: left }
 """
 

@@ -20,7 +20,7 @@ def _distance(image: np.ndarray, colour: np.ndarray) -> np.ndarray:
 
 
 def flatten(image: np.ndarray, filled: np.ndarray, margin: int) -> np.ndarray | None:
-    """If most pixels around `filled` have one colour, give it to those nearby that nearly have it.
+    """If most pixels around `filled` have one colour, give it to the faint marks and specks there.
 
     Changes the (H, W, 3) uint8 `image` in place, and gives the mask of what changed, if anything.
     """
@@ -32,6 +32,11 @@ def flatten(image: np.ndarray, filled: np.ndarray, margin: int) -> np.ndarray | 
     distance = _distance(image, colour)
     if (distance[around] <= SAME).mean() < MIN_SHARE:
         return None
-    changed = (near > 0) & (distance <= NEAR) & (distance > 0)
+    # A speck that lies wholly in the erased area is a leftover; a rule or an edge leads out of it.
+    count, blots = cv2.connectedComponents((distance > NEAR).astype(np.uint8))
+    stays = np.zeros(count, bool)
+    stays[blots[near == 0]] = True
+    stays[0] = False
+    changed = (near > 0) & (distance > 0) & ~stays[blots]
     image[changed] = colour
     return changed * np.uint8(255)

@@ -10,7 +10,14 @@ import numpy as np
 from unletter.errors import ImageError, UsageError
 from unletter.regions import Box, Region, covered_share, region_mask
 
-TOUCHED = 0.03
+TOUCHED, SPARED = 0.03, 0.6
+
+
+def parse_box(text: str) -> Box:
+    try:
+        return Box(*map(int, text.split(",")))
+    except (ValueError, TypeError):
+        raise UsageError(f"a region is X1,Y1,X2,Y2 in whole pixels, not {text!r}") from None
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,11 @@ class Selection:
     keep: str | None = None
     """Leave the lines in which this regular expression is found."""
 
+    spare: Sequence[Region] = ()
+    """Leave these, as `Eraser.find` gave them."""
+    brush: np.ndarray | None = None
+    """A mask of more to fill in, besides the text that is found. It is stretched to the image."""
+
     def __post_init__(self) -> None:
         for pattern in filter(None, (self.only, self.keep)):
             try:
@@ -34,7 +46,9 @@ class Selection:
                 raise UsageError(f"{pattern!r} is not a regular expression: {error}") from error
         for box in self.boxes:
             if len(box) != 4 or box[0] >= box[2] or box[1] >= box[3]:
-                raise UsageError(f"a region is X1,Y1,X2,Y2 with X1 < X2 and Y1 < Y2, not {box}")
+                raise UsageError(
+                    f"a region is X1,Y1,X2,Y2 with X1 < X2 and Y1 < Y2, not {tuple(box)}"
+                )
 
     @property
     def needs_text(self) -> bool:
@@ -49,6 +63,13 @@ class Selection:
             raise ImageError(f"the mask is {size}, but the image is {frame.width}×{frame.height}")
         return (self.mask > 0) * np.uint8(255)
 
+    def brushed(self, frame: Box) -> np.ndarray | None:
+        if self.brush is None:
+            return None
+        return cv2.resize(
+            (self.brush > 0) * np.uint8(255), frame[2:], interpolation=cv2.INTER_NEAREST
+        )
+
     def area(self, frame: Box) -> np.ndarray | None:
         """Where the image may change, as (H, W) uint8; None for everywhere."""
         area = self.marked(frame)
@@ -61,12 +82,19 @@ class Selection:
             )
         return area
 
+    def _is_spared(self, region: Region) -> bool:
+        return (
+            cv2.mean(region_mask(self.spare, region.box), region_mask([region], region.box))[0]
+            > SPARED * 255
+        )
+
     def wants(self, region: Region, area: np.ndarray | None) -> bool:
         text = region.text or ""
         return (
             (area is None or covered_share(region, area) > TOUCHED)
             and (self.only is None or bool(re.search(self.only, text)))
             and not (self.keep is not None and re.search(self.keep, text))
+            and not self._is_spared(region)
         )
 
 

@@ -67,6 +67,8 @@ class Settings(BaseModel):
     """`muon`: Muon on inner convolutions, with warm-up and decay. `adam`: the paper's, constant."""
     learning_rate: float = Field(4e-3, gt=0)
     """The network's peak learning rate."""
+    fine_tuning_share: float = Field(0.1, gt=0, le=1)
+    """The share of `learning_rate` used by a `muon` run that starts from a trained model."""
     discriminator_learning_rate: float = Field(1e-5, gt=0)
     """For the local-global discriminator."""
 
@@ -74,8 +76,8 @@ class Settings(BaseModel):
     """L1 of the refined image."""
     coarse_weights: list[float] = []
     """L1 of the coarse images, full size first."""
-    rms_weight: float = Field(4, ge=0)
-    """Each sample's root mean square error, which punishes specks more than L1 does."""
+    log_error_weight: float = Field(0.12, ge=0)
+    """The logarithm of each sample's square error, which punishes specks and faint ghosts."""
     mask_weight: float = Field(1, ge=0)
     """The mask head's loss."""
     triplet_weight: float = Field(0.01, ge=0)
@@ -147,7 +149,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "optimiser": "adam",
         "learning_rate": 1e-4,
         "coarse_weights": [8.0, 6.0, 5.0],
-        "rms_weight": 0,
+        "log_error_weight": 0,
         "adversarial_weight": 0.1,
         "perceptual_weight": 0.02,
         "style_weight": 240,

@@ -31,7 +31,7 @@ def importance_weights(now: Tensor, when_drawn: Tensor) -> Tensor:
 
 
 def reinforce_loss(choices: Choices, acts: Tensor, rewards: Tensor, entropy_bonus: float) -> Tensor:
-    """Its gradient is minus Eq. 5, less the entropy bonus. `acts` is H, (M, N); `rewards` is (M,)."""
+    """Its gradient is minus Eq. 5, less the entropy bonus. `acts` is H; `rewards` is (M,)."""
     return -(
         acts * (rewards[:, None] * choices.log_probabilities + entropy_bonus * choices.entropies)
     ).mean()

@@ -17,7 +17,7 @@ def _solve_poisson(laplacian: np.ndarray) -> np.ndarray:
 
 
 def _with_mixed_gradients(ground: np.ndarray, plain: np.ndarray, alpha: np.ndarray) -> np.ndarray:
-    """Pérez's mixed gradients: where the ground's are stronger, its texture shows in the strokes."""
+    """Pérez's mixed gradients: where the ground's are stronger, its texture shows through."""
     laplacian = np.zeros_like(plain)
     for axis in (1, 2):
         own, under = np.diff(plain, axis=axis), np.diff(ground, axis=axis)

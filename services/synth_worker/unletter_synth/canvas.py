@@ -19,10 +19,13 @@ from unletter_synth.layout import SynthesisFailed
 from unletter_synth.paint import Flourishes, Layer, painted
 from unletter_synth.study import Line, Study
 
-FAINT_ALPHA = 0.035
+FAINT_ALPHA = 0.025
 FAINT_CHANGE = 7
 VISIBLE_CHANGE = 20
-PANEL_SHARE, RULE_SHARE, LOGO_SHARE, DECOY_SHARE = 0.3, 0.15, 0.12, 0.08
+FRAME_SHARE = 0.07
+KNOCKOUT_SHARE = 0.35
+"""Of text on panels: in the colour of the ground outside, so that only shape tells them apart."""
+PANEL_SHARE, RULE_SHARE, LOGO_SHARE, DECOY_SHARE = 0.38, 0.15, 0.14, 0.08
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,7 @@ class Canvas:
                 continue
             ground = np.array(cv2.mean(self.label[spot.within(self._frame).slices])[:3], np.float32)
             panel = colours.any_colour(scene_rng) if scene_rng.random() < PANEL_SHARE else None
+            panel = None if panel is None else colours.standing_out(scene_rng, panel, ground)
             behind = ground if panel is None else panel
             if copied:
                 colour = copied.text_colour
@@ -81,6 +85,10 @@ class Canvas:
                     panel = copied.ground_colour
             else:
                 colour = mechanisms.text_colour(colour_rng, style, self._study, source, behind)
+                if panel is not None and colour_rng.random() < KNOCKOUT_SHARE:
+                    colour = colours.standing_out(
+                        colour_rng, colours.nearby(colour_rng, ground, 8), panel
+                    )
                 layer = painted(
                     lettering, size, style, Flourishes.draw(paint_rng), colour, behind, paint_rng
                 )
@@ -115,7 +123,7 @@ class Canvas:
         before, others = self.label.copy(), self._taken.copy()
         self._taken[inside.slices] = (planes[3] > FAINT_ALPHA) * np.uint8(255)
         self._taken |= region_mask(lines, self._frame)
-        if panel is not None:
+        if panel is not None or rng.random() < FRAME_SHARE:
             scenery.paint_panel(self.label, rng, lines, panel)
         if rng.random() < RULE_SHARE:
             scenery.paint_rule(self.label, rng, pick(rng, (lines[0], lines[-1])), colour)
@@ -163,7 +171,9 @@ class Canvas:
             raise SynthesisFailed("the text does not show on its ground")
         # Sharpening and JPEG leave a halo that traces the letters, so it has to go with them.
         halo = cv2.compare(cv2.blur(change, (3, 3)), FAINT_CHANGE, cv2.CMP_GT) & dilated(inked, 3)
-        strokes = (dilated(inked, 1) | halo) & ~self.real_text_mask
+        halo = (halo | dilated(inked, 1)) & cv2.compare(change, 1, cv2.CMP_GT)
+        strokes = cv2.morphologyEx(inked | halo, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
+        strokes &= ~self.real_text_mask
         label = cv2.copyTo(label, strokes, image.copy())
         regions = region_mask(self._detections(rng), self._frame) & ~self.real_text_mask
         return Pair(image, label, strokes, regions, self.real_text_mask, style, self.lines)

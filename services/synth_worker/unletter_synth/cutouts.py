@@ -10,7 +10,7 @@ MIN_AGREEMENT = 0.6
 
 
 def rough_strokes(crop: np.ndarray) -> np.ndarray:
-    """(H, W) bool: Otsu's split along the main axis of colour, the side that is rarer at the edge."""
+    """(H, W) bool: Otsu's split along the main axis of colour, the side rarer at the edge."""
     pixels = crop.reshape(-1, 3).astype(np.float32)
     _, axes = cv2.PCACompute(pixels, None, maxComponents=1)
     shade = cv2.normalize(pixels @ axes[0], None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U)

@@ -1,4 +1,4 @@
-"""Samples for the locator: a view of an image, with its own text and new text, and PSENet's maps."""
+"""Samples for the locator: a view of an image, with real and new text, and PSENet's maps."""
 
 import math
 
@@ -85,7 +85,7 @@ def _drawn(rng: Generator, photo: np.ndarray) -> np.ndarray:
 
 
 def kernel_maps(regions: list[Region], height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """The full map and the kernels, (H, W, 3), and where they are known, at the locator's stride."""
+    """The full map and the kernels, (H, W, 3), and where they are known, at half size."""
     frame = Box(0, 0, width // LOCATOR_STRIDE, height // LOCATOR_STRIDE)
     taught = [
         r for r in regions if r.text != ILLEGIBLE and MIN_THICKNESS <= r.thickness <= MAX_THICKNESS

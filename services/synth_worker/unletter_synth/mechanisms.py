@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from unletter.pixels import blurred, scaled
 from unletter.regions import Box, Region
-from unletter.style import Style
+from unletter.style import Mechanism, Style
 from unletter_synth import colours, geometry
 from unletter_synth.chance import log_uniform, pick
 from unletter_synth.fonts import Fonts
@@ -24,7 +24,8 @@ def text_size(rng: Generator, style: Style, source: Line | None) -> float:
     """In the image's pixels: smaller than the source line, the same, or larger."""
     usual, step = log_uniform(rng, 14, 80), rng.uniform(*SIZE_STEP)
     size = source.region.thickness * 0.9 if source else usual
-    return max(MIN_SIZE + style.size, size + (style.size - 1) * step)
+    choice = 1 if style.mechanism == Mechanism.REPLICATE else style.size
+    return max(MIN_SIZE + choice, size + (choice - 1) * step)
 
 
 def text_colour(

@@ -113,7 +113,7 @@ def painted(
     glow, extrusion = style.decoration and extra.glow, style.decoration and extra.extrusion
     # Drawn whether used or not, so that changing one element changes nothing else.
     accents = [colours.any_colour(rng) for _ in range(4)]
-    luck = rng.random(8).tolist()
+    luck = rng.random(9).tolist()
 
     inner = (
         max(
@@ -128,6 +128,8 @@ def painted(
         (near + (far - near) * luck[2]) * unit + 0.3,
         SHADOW_SIGMAS[style.shadow_blur] * unit,
     )
+    # Layout programs default to softer shadows than the paper's.
+    distance, softness = distance * (1 + 0.5 * luck[8] ** 2), softness * (1 + 1.2 * luck[8] ** 2)
     halo, depth = (2 + 4 * luck[3]) * unit, (3 + 6 * luck[4]) * unit
     reach = outer + extrusion * depth + max(shadow * (distance + 2.2 * softness), glow * 2.6 * halo)
     margin = math.ceil(reach + 2 * BLUR_SIGMAS[style.blur])

@@ -1,4 +1,4 @@
-"""The synthesis function F: a pair is a pure function of the studied image, the style and a seed."""
+"""The synthesis function F: a pair is a pure function of the image, the style and a seed."""
 
 from collections.abc import Sequence
 
@@ -37,7 +37,7 @@ def whole_pair(study: Study, style: Style, seed: Seed, fonts: Fonts) -> Pair:
     rng = np.random.default_rng(seed)
     height, width = study.image.shape[:2]
     canvas = Canvas(study.image.copy(), study.real_text_mask, study, fonts)
-    for piece in rng.spawn(rng.integers(2, 6)):
+    for piece in rng.spawn(int(rng.integers(2, 6))):
         source = _source_line(piece, study, style)
         size = min(text_size(piece, style, source), min(height, width) / 4)
         room = min(0.8 * width, 12 * size), min(0.4 * height, 5 * size)
@@ -48,7 +48,7 @@ def whole_pair(study: Study, style: Style, seed: Seed, fonts: Fonts) -> Pair:
 
 
 def window_at(place: np.ndarray, width: float, height: float, image: np.ndarray) -> Box:
-    """A box of that shape around `place`, moved and shrunk as far as it must be to lie in the image."""
+    """A box of that shape around `place`, moved and shrunk if need be to lie in the image."""
     shrink = min(1, image.shape[0] / height, image.shape[1] / width)
     width, height = max(1, int(width * shrink)), max(1, int(height * shrink))
     left = min(max(0, int(place[0]) - width // 2), image.shape[1] - width)
@@ -59,8 +59,7 @@ def window_at(place: np.ndarray, width: float, height: float, image: np.ndarray)
 def _crop_canvas(
     rng: Generator, study: Study, fonts: Fonts, height: int, width: int, scale: float
 ) -> Canvas:
-    places = (pick(rng, study.blank_places) for _ in range(4))  # type: ignore[arg-type]
-    for place in places:
+    for place in rng.choice(study.blank_places, 4):
         window = window_at(place, width / scale, height / scale, study.image)
         if cv2.mean(study.real_text_mask[window.slices])[0] < 25:
             break

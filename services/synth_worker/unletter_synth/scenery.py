@@ -110,9 +110,12 @@ def paint_doodles(picture: np.ndarray, rng: Generator) -> None:
 
 
 def paint_panel(
-    picture: np.ndarray, rng: Generator, lines: list[Region], colour: np.ndarray
+    picture: np.ndarray, rng: Generator, lines: list[Region], colour: np.ndarray | None
 ) -> None:
-    """A pill, plate, band or speech bubble that holds the lines, often tightly."""
+    """A pill, plate, band or speech bubble that holds the lines, often tightly.
+
+    Without a colour it is only a frame.
+    """
     points = np.concatenate([line.polygon for line in lines])
     centre, (length, breadth), degrees = cv2.minAreaRect(points)
     if length < breadth:
@@ -121,7 +124,7 @@ def paint_panel(
     half = np.array(
         [
             length / 2 + size * log_uniform(rng, 0.15, 2),
-            breadth / 2 + size * log_uniform(rng, 0.07, 0.6),
+            breadth / 2 + size * log_uniform(rng, 0.06, 0.5),
         ]
     )
     angles = np.arange(48) * math.pi / 24 + math.pi / 48
@@ -133,11 +136,11 @@ def paint_panel(
         half[0] += radius / 3
         shape = circle * radius + np.sign(circle) * (half - radius)
     shape = shape @ cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] + centre
-    if rng.random() < 0.15:
+    if colour is not None and rng.random() < 0.15:
         _draw(picture, rng, shape + rng.uniform(1, 3, 2), np.zeros(3, np.float32), opacity=0.4)
-    if rng.random() < 0.9:
+    if colour is not None:
         _draw(picture, rng, shape, colour, opacity=pick(rng, (1, 1, 1, 1, 0.85, 0.65)))
-    if rng.random() < 0.35:
+    if colour is None or rng.random() < 0.3:
         _draw(picture, rng, shape, colours.any_colour(rng), pick(rng, (1, 1, 2, 3)))
 
 

@@ -68,7 +68,7 @@ class ErasingLearner(Learner):
             mask = losses.stroke_loss(erasure.mask_logits, strokes, hole)
         own = {
             "reconstruction": reconstruction
-            + settings.rms_weight * losses.rms_loss(predicted, label),
+            + settings.log_error_weight * losses.log_error_loss(predicted, label),
             "mask": settings.mask_weight * mask,
             "triplet": settings.triplet_weight
             * losses.triplet_erasure_loss(predicted, coarse, label),

@@ -30,7 +30,7 @@ class InpaintingLearner(Learner):
         own = {
             "reconstruction": settings.reconstruction_weight
             * losses.reconstruction_loss(fill, label, hole)
-            + settings.rms_weight * losses.rms_loss(predicted, label),
+            + settings.log_error_weight * losses.log_error_loss(predicted, label),
             "divergence": DIVERGENCE_WEIGHT
             / RECONSTRUCTED_EVERY
             * kl_divergence(posterior, prior).mean(),

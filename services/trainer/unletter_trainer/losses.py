@@ -5,6 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 TRIPLET_SCALE, TRIPLET_GAMMA = 50.0, 2
+ERROR_FLOOR = 3e-5  # a mean square error of 45 dB
 NEGATIVES_PER_POSITIVE = 3
 
 
@@ -24,8 +25,9 @@ def reconstruction_loss(output: Tensor, label: Tensor, hole: Tensor) -> Tensor:
     return ((output - label).abs() * hole).mean()
 
 
-def rms_loss(output: Tensor, label: Tensor) -> Tensor:
-    return (per_sample_mean((output - label).square()) + 1e-6).sqrt().mean()
+def log_error_loss(output: Tensor, label: Tensor) -> Tensor:
+    """Each sample's PSNR, negated: a faint ghost on plain ground counts as a blot on a busy one."""
+    return (per_sample_mean((output - label).square()) / ERROR_FLOOR).log1p().mean()
 
 
 def triplet_erasure_loss(refined: Tensor, coarse: Tensor, label: Tensor) -> Tensor:

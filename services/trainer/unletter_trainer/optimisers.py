@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from unletter.settings import Settings
+from unletter_trainer.run_folder import Position
 
 PAPER_BETAS = (0.5, 0.9)
 WARM_UP_STEPS = 60
@@ -48,8 +49,10 @@ def network_optimisers(network: nn.Module, settings: Settings) -> dict[str, torc
     }
 
 
-def rate_factor(settings: Settings, step: int, progress: float) -> float:
+def rate_factor(settings: Settings, position: Position) -> float:
     """Warm up, hold, then fall in a line. Holding lets a run be made longer on resuming."""
     if settings.optimiser == "adam":
         return 1.0
-    return min((step + 1) / WARM_UP_STEPS, 1.0, max(FINAL_RATE, (1 - progress) / DECAY_SHARE))
+    left = 1 - settings.progress(position.step, position.seconds)
+    factor = min((position.step + 1) / WARM_UP_STEPS, 1.0, max(FINAL_RATE, left / DECAY_SHARE))
+    return factor * (settings.fine_tuning_share if position.fine_tuning else 1)

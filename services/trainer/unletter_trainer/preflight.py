@@ -17,7 +17,8 @@ def check_resumable(settings: Settings, run: RunFolder, position: Position) -> N
     for name in FIXED_FOR_A_RUN:
         if (before := position.settings[name]) != getattr(settings, name):
             raise UsageError(
-                f"{run.path} was trained with {name} {before}; give that again, or choose another folder"
+                f"{run.path} was trained with {name} {before}; give that again, "
+                "or choose another folder"
             )
 
 
@@ -30,7 +31,8 @@ def check_new_run(settings: Settings, run: RunFolder) -> None:
         )
     if run.model.exists():
         raise UsageError(
-            f"{run.path} has a model but no checkpoint to resume; choose another folder, with --init {run.model}"
+            f"{run.path} has a model but no checkpoint to resume; choose another folder, "
+            f"with --init {run.model}"
         )
     if start := starting_point(settings):
         if (preset := read_description(start).preset) != settings.preset:

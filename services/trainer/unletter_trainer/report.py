@@ -21,7 +21,8 @@ def _chart(name: str, points: np.ndarray) -> str:
     return (
         f"<figure><figcaption><b>{escape(name.replace('_', ' '))}</b> {values[-1]:.3g}</figcaption>"
         f'<svg viewBox="0 0 {WIDTH} {HEIGHT}"><polyline points="{line}"/></svg>'
-        f"<small>{values.min():.3g} to {values.max():.3g}, steps {points[0, 0]:.0f} to {points[-1, 0]:.0f}</small></figure>"
+        f"<small>{values.min():.3g} to {values.max():.3g}, "
+        f"steps {points[0, 0]:.0f} to {points[-1, 0]:.0f}</small></figure>"
     )
 
 
@@ -36,7 +37,10 @@ def write_report(run: RunFolder) -> None:
         for name in names
     )
     last = records[-1]
-    summary = f"{last['step']} steps in {last['seconds'] / 60:.1f} minutes, on {last['pairs']} samples; {last['failed_syntheses']} syntheses failed."
+    summary = (
+        f"{last['step']} steps in {last['seconds'] / 60:.1f} minutes, "
+        f"on {last['pairs']} samples; {last['failed_syntheses']} syntheses failed."
+    )
     write_atomically(
         run.report,
         page(

@@ -21,6 +21,8 @@ class Position(BaseModel):
 
     format_version: Literal[1] = 1
     preset: Preset
+    fine_tuning: bool = False
+    """Whether it started from a trained model."""
     step: int = 0
     seconds: float = 0.0
     batches: int = 0

@@ -46,7 +46,9 @@ class Trainer:
     def __init__(self, settings: Settings, run: RunFolder, feed: Feed, policy: StylePolicy | None):
         self._settings, self._run, self._policy = settings, run, policy
         resumed = run.position()
-        self._position = resumed or Position(preset=settings.preset)
+        self._position = resumed or Position(
+            preset=settings.preset, fine_tuning=bool(starting_point(settings))
+        )
         self._position.settings = settings.model_dump()
         torch.manual_seed(settings.seed + self._position.step)
         self.learner = self._resumed_learner() if resumed else self._new_learner()
@@ -78,7 +80,8 @@ class Trainer:
             learner.restore(load(self._run.checkpoint_file(LEARNER) or b""))
         except SafetensorError as error:
             raise UsageError(
-                f"the last checkpoint in {self._run.checkpoints} is damaged; remove its folder to resume from the one before"
+                f"the last checkpoint in {self._run.checkpoints} is damaged; "
+                "remove its folder to resume from the one before"
             ) from error
         return learner
 
@@ -111,9 +114,7 @@ class Trainer:
         position, started = self._position, time.perf_counter()
         batch = next(self._batches)
         waited = time.perf_counter() - started
-        outcome = self.learner.step(
-            batch, rate_factor(self._settings, position.step, self._progress)
-        )
+        outcome = self.learner.step(batch, rate_factor(self._settings, position))
         if self._policy and outcome.rewards:
             outcome.metrics |= self._policy.report(outcome.rewards)
         for name, value in (outcome.metrics | {"data_wait_seconds": waited}).items():

@@ -35,7 +35,8 @@ class Ledger:
                 raise UsageError(f"{path} was written by a newer unletter")
             self._database.executescript(
                 f"PRAGMA user_version = {FORMAT_VERSION}; PRAGMA synchronous = OFF;"
-                "CREATE TABLE IF NOT EXISTS outputs (name BLOB PRIMARY KEY, state TEXT, record TEXT)"
+                "CREATE TABLE IF NOT EXISTS outputs (name BLOB PRIMARY KEY, state TEXT, "
+                "record TEXT)"
             )
         except (OSError, sqlite3.Error) as error:
             raise UsageError(f"cannot use {path}: {error}") from error
@@ -55,6 +56,9 @@ class Ledger:
     def note(self, name: Path, state: object = None, record: object = None) -> None:
         values = [os.fsencode(name), json.dumps(state), json.dumps(record)]
         self._database.execute("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?)", values)
+
+    def forget(self, name: Path) -> None:
+        self._database.execute("DELETE FROM outputs WHERE name = ?", [os.fsencode(name)])
 
     def close(self) -> None:
         self._database.close()

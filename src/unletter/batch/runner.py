@@ -50,7 +50,7 @@ def _outlined(image: np.ndarray, result: Result, marked: np.ndarray | None) -> R
             width,
         )
     if marked is not None:
-        drawn[marked > 0] = drawn[marked > 0] // 2 + np.uint8(GOES) // 2
+        drawn[marked > 0] = drawn[marked > 0] // 2 + np.array(GOES, np.uint8) // 2
     return replace(result, image=drawn, mask=(drawn != image).any(2) * np.uint8(255))
 
 
@@ -71,6 +71,9 @@ class Runner:
         if place is None or (self._plan.is_single and place.suffix and not place.is_dir()):
             return place
         return place / saved_name(job.name)
+
+    def _outputs(self, job: Job) -> Iterator[Path]:
+        return filter(None, (job.target, self._saved_mask_path(job)))
 
     def _state(self, job: Job) -> object:
         paths = job.source, job.target, self._mask_path(job), self._saved_mask_path(job)
@@ -113,7 +116,7 @@ class Runner:
         """Only a file that was named, or that an earlier run wrote, is replaced unasked."""
         if self._options.overwrite:
             return
-        for path in filter(None, (job.target, self._saved_mask_path(job))):
+        for path in self._outputs(job):
             if path.exists() and path.samefile(job.source):
                 raise ImageError(f"{path} is the input itself; give --overwrite to replace it")
             if (
@@ -122,7 +125,8 @@ class Runner:
                 and not self._ledger.knows(self._key(job, path))
             ):
                 raise ImageError(
-                    f"{path} exists, and was not written by unletter; give --overwrite to replace it"
+                    f"{path} exists, and was not written by unletter; "
+                    "give --overwrite to replace it"
                 )
 
     def _key(self, job: Job, path: Path) -> Path:
@@ -140,7 +144,7 @@ class Runner:
         self._check_free(job)
         with opened(job.source) as image:
             is_large = image.width * image.height * getattr(image, "n_frames", 1) > LARGE_PIXELS
-        for path in filter(None, (job.target, self._saved_mask_path(job))):
+        for path in self._outputs(job):
             self._ledger.note(self._key(job, path))
         future = pool.submit(self._erase, job)
         if is_large:  # two of these at once would double the memory
@@ -154,6 +158,9 @@ class Runner:
         try:
             frames = outcome.result()
         except (ImageError, OSError, MemoryError) as error:
+            for path in self._outputs(job):
+                if not path.exists():
+                    self._ledger.forget(self._key(job, path))
             return names | _failure(error)
         status = (
             "no text"

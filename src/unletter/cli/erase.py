@@ -1,7 +1,7 @@
 """Erase the text from files or folders."""
 
 import warnings
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from collections import Counter
 from contextlib import closing
 from importlib.metadata import version
@@ -15,13 +15,6 @@ if TYPE_CHECKING:
     from unletter.eraser import Eraser
 
 NOT_SETTINGS = ("inputs", "output", "report", "overwrite", "command")
-
-
-def _box(text: str) -> tuple[int, ...]:
-    try:
-        return tuple(int(edge) for edge in text.split(","))
-    except ValueError:
-        raise ArgumentTypeError(f"{text!r} is not X1,Y1,X2,Y2 in whole pixels") from None
 
 
 def add_model_arguments(parser: ArgumentParser) -> None:
@@ -69,7 +62,6 @@ def add_arguments(parser: ArgumentParser) -> None:
     choice = parser.add_argument_group("choosing what goes")
     choice.add_argument(
         "--region",
-        type=_box,
         action="append",
         default=[],
         metavar="X1,Y1,X2,Y2",
@@ -146,9 +138,11 @@ def run(arguments: Namespace) -> int:
     from unletter.batch.plan import Plan
     from unletter.batch.report import reporting
     from unletter.batch.runner import Options, Runner
-    from unletter.selection import Selection
+    from unletter.selection import Selection, parse_box
 
-    selection = Selection(arguments.region, only=arguments.only, keep=arguments.keep)
+    selection = Selection(
+        [*map(parse_box, arguments.region)], only=arguments.only, keep=arguments.keep
+    )
     _check_side_files(arguments)
     plan = Plan(
         arguments.inputs,

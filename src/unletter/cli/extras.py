@@ -5,6 +5,7 @@ from importlib.util import find_spec
 from unletter.errors import UsageError
 
 MODULES = {
+    "serve": ("fastapi", "uvicorn", "python_multipart"),
     "train": (
         "torch",
         "onnx",
@@ -12,7 +13,7 @@ MODULES = {
         "grpc_health",
         "msgpack",
         "fontTools",
-        "skimage",
+        "ray",
         "threadpoolctl",
     ),
 }

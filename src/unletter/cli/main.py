@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from unletter.cli import erase, evaluate, synth, train
+from unletter.cli import erase, evaluate, serve, synth, train
 from unletter.console import say
 from unletter.errors import UnletterError, UsageError
 
-COMMANDS = {"erase": erase, "train": train, "synth": synth, "eval": evaluate}
+COMMANDS = {"erase": erase, "train": train, "synth": synth, "eval": evaluate, "serve": serve}
 INTERRUPTED = 130
 
 

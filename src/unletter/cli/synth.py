@@ -38,6 +38,7 @@ def run(arguments: Namespace) -> int:
         for path, reason in written.skipped.items():
             say(f"skipped {path}: {reason}")
     say(
-        f"wrote {arguments.count} pairs to {arguments.output}; {failures} syntheses failed and were left out"
+        f"wrote {arguments.count} pairs to {arguments.output}; "
+        f"{failures} syntheses failed and were left out"
     )
     return 0

@@ -53,7 +53,8 @@ def run(arguments: Namespace) -> int:
         say(f"stopped and saved at step {position.step}; run the same command to resume")
         return 130
     say(
-        f"trained {position.step} steps on {position.pairs} samples; {position.failed_syntheses} syntheses failed and were left out"
+        f"trained {position.step} steps on {position.pairs} samples; "
+        f"{position.failed_syntheses} syntheses failed and were left out"
     )
     say(f"model: {arguments.output / 'model'}   curves: {arguments.output / 'report.html'}")
     return 0

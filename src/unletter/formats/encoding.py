@@ -22,7 +22,8 @@ def frames(image: Image.Image) -> Iterator[int]:
     count = getattr(image, "n_frames", 1)
     if count * image.width * image.height > MAX_TOTAL_PIXELS:
         raise ImageError(
-            f"its {count} frames pass the limit of {MAX_TOTAL_PIXELS // 1_000_000} megapixels in all"
+            f"its {count} frames pass the limit of {MAX_TOTAL_PIXELS // 1_000_000} "
+            "megapixels in all"
         )
     for number in range(count):
         image.seek(number)

@@ -12,7 +12,7 @@ from unletter.formats.raster import Edit, erased_image
 from unletter.images import opened, readable_formats, visible_rgb
 
 Rewriter = Callable[[bytes, Image.Image, Edit, Metadata], bytes]
-CONVERSION_OPTIONS = {
+CONVERSION_OPTIONS: dict[str, dict[str, object]] = {
     "JPEG": {"quality": 95, "subsampling": 0},
     "WEBP": {"lossless": True},
     "AVIF": {"quality": 92},
@@ -65,7 +65,7 @@ def _converted(image: Image.Image, edit: Edit, metadata: Metadata, target: str) 
 def rewrite_file(
     content: bytes, edit: Edit, strip_metadata: bool = False, target: str | None = None
 ) -> bytes:
-    """The same bytes if there is nothing to erase or strip. `target` is a format's name in Pillow."""
+    """The same bytes if there is nothing to erase or strip. `target` is a Pillow format."""
     with opened(content) as image:
         if target in (None, format_of(image)):
             return REWRITERS[format_of(image)](content, image, edit, Metadata(strip_metadata))

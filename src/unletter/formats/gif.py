@@ -1,4 +1,6 @@
-"""GIF: every frame with its own palette, so that no pixel outside the erased area is requantised."""
+"""GIF: every frame with its own palette, so that untouched pixels keep their colours."""
+
+from typing import Any
 
 import numpy as np
 from PIL import GifImagePlugin, Image
@@ -27,7 +29,7 @@ def _erased_frame(image: Image.Image, edit: Edit, number: int) -> tuple[np.ndarr
     return words, bool(written.any())
 
 
-def _indexed(words: np.ndarray) -> tuple[Image.Image, dict[str, int]]:
+def _indexed(words: np.ndarray) -> tuple[Image.Image, dict[str, Any]]:
     """Only if there are too many colours do the rarest give way to their neighbours."""
     colours, indices, counts = np.unique(words, return_inverse=True, return_counts=True)
     if len(colours) > PALETTE_SIZE:

@@ -27,7 +27,7 @@ def _segment(marker: int, payload: bytes) -> bytes:
 
 
 def _parts(content: bytes) -> Iterator[tuple[int, bytes, bytes]]:
-    """Marker, payload and the whole part, to the first image's end: previews and videos follow it."""
+    """Marker, payload and the whole part, to the first image's end; previews may follow that."""
     found = MARKER.search(content, len(START))
     while found and (marker := found[0][1]) != END:
         end = found.end() + int.from_bytes(content[found.end() : found.end() + 2])

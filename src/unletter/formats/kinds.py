@@ -20,9 +20,8 @@ HARMLESS_INFO = ("transparency", "duration", "loop", "background")
 def _rewritten_image(image: Image.Image, edit: Edit, metadata: Metadata) -> Image.Image:
     image.load()  # first, because a TIFF loses its orientation as it is turned upright
     result = erased_image(image, edit, orientation_of(image)) or image.copy()
-    result.info = {
-        name: image.info[name] for name in HARMLESS_INFO if name in image.info
-    } | metadata.options(image.info)
+    result.info = {name: image.info[name] for name in HARMLESS_INFO if name in image.info}
+    result.info.update(metadata.options(image.info).items())
     return result
 
 

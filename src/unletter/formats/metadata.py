@@ -10,7 +10,7 @@ from PIL import ExifTags, Image
 EXIF_HEADER = b"Exif\0\0"
 JPEG_START = b"\xff\xd8\xff"
 ORIENTATION = ExifTags.Base.Orientation
-XMP_PICTURES = r"xa?mp:Thumbnails|xap:Thumbnails|GImage:Data|GDepth:Data|xmpNote:HasExtendedXMP|Container:Directory"
+XMP_PICTURES = "x[am]p:Thumbnails|G(?:Image|Depth):Data|xmpNote:HasExtendedXMP|Container:Directory"
 PHOTOSHOP_THUMBNAILS = (0x0409, 0x040C)
 PHOTOSHOP_EXIF, PHOTOSHOP_XMP = 0x0422, 0x0424
 
@@ -77,7 +77,7 @@ class Metadata:
             else clean_xmp(packet.encode() if isinstance(packet, str) else packet)
         )
 
-    def options(self, info: dict[str, Any]) -> dict[str, Any]:
+    def options(self, info: dict[Any, Any]) -> dict[str, Any]:
         """From a PIL image's `info` to what `save` takes."""
         options = {name: info.get(name) for name in ("icc_profile", "dpi")}
         options["exif"] = info.get("exif") and self.exif(info["exif"])

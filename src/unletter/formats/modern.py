@@ -86,7 +86,7 @@ def rewrite_avif(content: bytes, image: Image.Image, edit: Edit, metadata: Metad
 def _exact_avif(
     content: bytes, image: Image.Image, edit: Edit, depth: int, described: bool, strip: bool
 ) -> bytes:
-    """Deep and lossless files, which Pillow cannot write. The encoder that can takes no metadata."""
+    """Deep and lossless files, which Pillow cannot write. This encoder takes no metadata."""
     if getattr(image, "is_animated", False):
         raise ImageError("animated AVIF is supported at 8 bits and lossy only")
     raster = Raster.of_array(imagecodecs.avif_decode(content), orientation_of(image))
@@ -94,7 +94,8 @@ def _exact_avif(
         return content
     if described:
         raise ImageError(
-            "a lossless or deep AVIF cannot be written with its profile, orientation or EXIF; give an output name ending in .png"
+            "a lossless or deep AVIF cannot be written with its profile, "
+            "orientation or EXIF; give an output name ending in .png"
         )
     primaries, transfer = (
         int.from_bytes(_box(content, b"colrnclx")[at : at + 2]) or None for at in (0, 2)

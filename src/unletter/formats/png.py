@@ -67,8 +67,8 @@ def _new_pixels(content: bytes, image: Image.Image, edit: Edit) -> bytes | None:
         raster = Raster.of_array(imagecodecs.png_decode(content), orientation_of(image))
         return bytes(imagecodecs.png_encode(raster.pixels)) if raster.erase(edit).any() else None
     still = erased_image(image, edit, orientation_of(image))
-    options = {"bits": content[DEPTH_AT]} if image.mode == "P" else {}
-    return None if still is None else encoded(still, "PNG", compress_level=4, **options)
+    depth = {"bits": content[DEPTH_AT]} if image.mode == "P" else {}
+    return None if still is None else encoded(still, "PNG", compress_level=4, **depth)
 
 
 def rewrite(content: bytes, image: Image.Image, edit: Edit, metadata: Metadata) -> bytes:

@@ -42,7 +42,7 @@ class Edit(Protocol):
 
 
 def nearest_entries(colours: np.ndarray, palette: np.ndarray) -> np.ndarray:
-    """For (N, 4) RGBA colours, the index of the entry in the (M, 4) palette that looks most alike."""
+    """For (N, 4) RGBA colours, the index of the likest entry in the (M, 4) palette."""
 
     def seen(rgba: np.ndarray) -> np.ndarray:
         rgba = rgba.astype(np.float64)
@@ -73,7 +73,8 @@ class Raster:
             or (pixels.ndim == 3 and pixels.shape[2] > 4)
         ):
             raise ImageError(
-                f"expected uint8 or uint16 pixels of shape (H, W) or (H, W, 1 to 4), not {pixels.dtype} {pixels.shape}"
+                "expected uint8 or uint16 pixels of shape (H, W) or (H, W, 1 to 4), "
+                f"not {pixels.dtype} {pixels.shape}"
             )
         check_pixels(pixels.shape[0] * pixels.shape[1])
         pixels = np.atleast_3d(pixels)
@@ -115,8 +116,10 @@ def _erase_channels(channels: np.ndarray, edit: Callable[[np.ndarray], Edited]) 
         view = cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
     result = edit(view)
     written = result.mask > 0
+    if not written.any():
+        return written
     new = result.image[written].astype(np.float32)
-    if black is not None and len(new):
+    if black is not None:
         # The same share of black ink as around it, or the fill would show in print.
         key = np.minimum(
             cv2.inpaint(black, result.mask, 2, cv2.INPAINT_NS)[written], 255 - new.max(1)
@@ -144,7 +147,7 @@ def erased_image(
         raise ImageError(
             f"pixels of mode {image.mode} are not supported; convert them to 8 or 16 bits"
         )
-    pixels = np.array(working, np.uint16 if working.mode.startswith("I") else np.uint8)
+    pixels: np.ndarray = np.array(working, np.uint16 if working.mode.startswith("I") else np.uint8)
     raster = replace(Raster.of_array(pixels, orientation), colours=MODES.get(working.mode, "grey"))
     written = raster.erase(edit, frame)
     if not written.any():

@@ -90,8 +90,8 @@ def _page(content: bytes, image: TiffImageFile, number: int, edit: Edit) -> tupl
     page = image.copy() if erased is None else erased
     if page.mode == "I;16B":
         page = Image.fromarray(np.asarray(page).astype("<u2"))
-    if turn := TURN_BACK.get(orientation):
-        page = page.transpose(turn)
+    if orientation in TURN_BACK:
+        page = page.transpose(TURN_BACK[orientation])
     page.info = {}
     return encoded(
         page, "TIFF", compression=compression if compression in WRITABLE else "tiff_adobe_deflate"

@@ -1,1 +1,1 @@
-"""The networks, defined once in torch. Images are (N, 3, H, W), RGB, 0 to 1; masks are 1 on text."""
+"""The networks, in torch. Images are (N, 3, H, W), RGB, 0 to 1; masks are 1 on text."""

@@ -63,7 +63,7 @@ def _onnx_graph(network: nn.Module, preset: Preset) -> bytes:
         torch.onnx.export(
             plain,
             examples,
-            buffer,
+            buffer,  # type: ignore[arg-type]
             input_names=list(inputs),
             dynamic_axes={name: {2: f"{name}_height", 3: f"{name}_width"} for name in inputs},
             opset_version=18,

@@ -16,15 +16,18 @@ class CompactEraser(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.strokes = nn.Sequential(
-            UNet(4, (32, 64, 80), (1, 2, 4, 1)), nn.Conv2d(32, 4, 3, padding=1), nn.PixelShuffle(2)
+            UNet(4, (32, 64, 80), (1, 2, 4, 1)), nn.Conv2d(32, 8, 3, padding=1)
         )
         self.filler = Filler((32, 48, 64), (1, 2, 4))
 
     def stages(self, image: Tensor, region: Tensor, forced: Tensor) -> tuple[Tensor, ...]:
-        logits = self.strokes(torch.cat([image * 4 - 2, region], 1)).float()
+        maps = self.strokes(torch.cat([image * 4 - 2, region], 1)).contiguous().float()
+        logits, correction = functional.pixel_shuffle(maps, 2).split(1, 1)
+        # Which pixels are ground is learnt from the fill that they lead to, not from a target.
+        known = (correction - 2 * logits.detach() - 2).sigmoid() * (1 - forced)
         # Exactly 0 below a probability of 0.1, so that the ground is left alone, and 1 from 0.5 up.
         hole = torch.maximum(functional.hardtanh(logits.sigmoid() * 2.5 - 0.25, 0.0, 1.0), forced)
-        return logits, hole, *self.filler(image, hole.detach(), forced)
+        return logits, hole, *self.filler(image, hole.detach(), known, forced)
 
     def forward(self, image: Tensor, region: Tensor, forced: Tensor) -> tuple[Tensor, Tensor]:
         """The fill, and the mask to blend it through. `forced` is filled whatever it shows."""

@@ -14,16 +14,21 @@ PYRAMID_LEVELS = 6
 TRUSTED_COVER = 0.25  # a cell this well covered by known pixels needs no help from a coarser one
 
 
-def push_pull(image: Tensor, known: Tensor, step: tuple[int, int] = (2, 2)) -> Tensor:
-    """Interpolate from the pixels where `known` is 1, shrinking by `step` (rows, columns) a level.
+def _enlarged(planes: Tensor) -> Tensor:
+    return functional.interpolate(planes, scale_factor=2.0, mode="bilinear")
 
-    Gives (N, 4, H, W): colour times confidence, and the confidence, 0 where nothing was in reach.
+
+def push_pull(weighted: Tensor, step: tuple[int, int]) -> Tensor:
+    """Interpolate through a pyramid that shrinks by `step` (rows, columns) at each level.
+
+    Takes and gives (N, 4, H, W): colour times weight, then the weight. In the result that is 1,
+    or less where nothing known was in reach.
     """
-    levels = [torch.cat([image * known, known], 1)]
+    levels = [weighted]
     for _ in range(PYRAMID_LEVELS):
         levels.append(functional.avg_pool2d(levels[-1], step, ceil_mode=True))
     filled = levels.pop()
-    filled = filled / filled[:, 3:].clamp(min=1e-4)
+    filled = filled / filled[:, 3:].clamp(min=1e-3)
     for level in reversed(levels):
         coarser = functional.interpolate(filled, size=level.shape[2:], mode="bilinear")
         own = level / level[:, 3:].clamp(min=TRUSTED_COVER)
@@ -31,18 +36,17 @@ def push_pull(image: Tensor, known: Tensor, step: tuple[int, int] = (2, 2)) -> T
     return filled
 
 
-def interpolations(image: Tensor, hole: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The hole filled from all sides, along rows, and along columns. Computed at half size."""
-    known = (1 - hole) ** 4
-    cover = functional.avg_pool2d(known, 2)
-    colour = functional.avg_pool2d(image * known, 2) / cover.clamp(min=1e-6)
+def interpolations(image: Tensor, known: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """At half size: the ground spread from all sides, along rows, and along columns."""
+    weighted = functional.avg_pool2d(torch.cat([image * known, known], 1), 2)
 
-    def fill(step: tuple[int, int], otherwise: Tensor) -> Tensor:
-        found = push_pull(colour, cover, step)
+    def fill(source: Tensor, step: tuple[int, int], otherwise: Tensor) -> Tensor:
+        found = push_pull(source, step)
         return found[:, :3] + (1 - found[:, 3:]) * otherwise
 
-    around = fill((2, 2), colour.new_full((), 0.5))
-    return around, fill((1, 2), around), fill((2, 1), around)
+    around = fill(weighted, (2, 2), image.new_full((), 0.5))
+    along_rows = fill(weighted, (1, 2), around)
+    return around, along_rows, fill(weighted.detach(), (2, 1), around.detach())
 
 
 class Filler(nn.Module):
@@ -51,27 +55,32 @@ class Filler(nn.Module):
     def __init__(self, widths: tuple[int, int, int], dilations: tuple[int, ...]):
         super().__init__()
         self.body = UNet(8, widths, dilations)
-        self.mix = nn.Conv2d(widths[0], 2, 3, padding=1)
-        self.residual = nn.Conv2d(widths[0], 12, 3, padding=1)
-        for parameter in (*self.mix.parameters(), *self.residual.parameters()):
+        self.head = nn.Conv2d(widths[0], 2 + 4 * 4, 3, padding=1)
+        for parameter in self.head.parameters():
             nn.init.zeros_(parameter)
 
     def forward(
-        self, image: Tensor, hole: Tensor, hidden: Tensor, condition: Tensor | None = None
+        self,
+        image: Tensor,
+        hole: Tensor,
+        known: Tensor,
+        hidden: Tensor,
+        condition: Tensor | None = None,
     ) -> tuple[Tensor, Tensor]:
-        """`hidden` is the part of the hole whose pixels must not be looked at.
+        """`known` weighs each pixel as a sample of the ground; gaps between strokes can be such.
 
-        Elsewhere they are evidence: the ground shows through shadows and translucent ink.
+        `hidden` is the part of the hole whose pixels must not be looked at. Elsewhere they are
+        evidence: the ground shows through shadows and translucent ink.
         """
+        around, along_rows, along_columns = interpolations(image, known)
         with torch.no_grad():
-            around, along_rows, along_columns = interpolations(image, hole)
-            coarse = functional.interpolate(around, scale_factor=2.0, mode="bilinear")
+            coarse = _enlarged(around)
             detail = (image - coarse) * (1 - hidden)
-            planes = torch.cat([coarse * 2 - 1, detail * (4 - 3 * hole), hole, hidden], 1)
-        features = self.body(planes, condition)
-        rows, columns = self.mix(features).contiguous().float().split(1, 1)
-        mixed = around + rows * (along_rows - around) + columns * (along_columns - around)
-        mixed = functional.interpolate(mixed, scale_factor=2.0, mode="bilinear")
-        return coarse, mixed + 0.1 * functional.pixel_shuffle(
-            self.residual(features).contiguous(), 2
-        ).float()
+            planes = torch.cat([coarse * 2 - 1, detail * (2 + 2 * known), hole + hidden, known], 1)
+        outputs = self.head(self.body(planes, condition)).contiguous().float()
+        rows, columns, fine = outputs.split((1, 1, 16), 1)
+        mixed = _enlarged(
+            around + rows * (along_rows - around) + columns * (along_columns - around)
+        )
+        residual, kept = functional.pixel_shuffle(fine, 2).split((3, 1), 1)
+        return coarse, mixed + 0.1 * residual + kept * detail

@@ -30,6 +30,10 @@ class LatentEncoder(nn.Module):
         mean, spread = self.layers(torch.cat([image * 2 - 1, hole], 1)).float().chunk(2, 1)
         return mean, spread.tanh().mul(2).exp()
 
+    def normal(self, image: Tensor, hole: Tensor) -> Normal:
+        mean, deviation = self(image, hole)
+        return Normal(mean, deviation, validate_args=False)
+
 
 class Inpainter(nn.Module):
     def __init__(self) -> None:
@@ -39,11 +43,10 @@ class Inpainter(nn.Module):
         self.filler = Filler(WIDTHS, (1, 2, 4, 1))
 
     def distributions(self, label: Tensor, hole: Tensor) -> tuple[Normal, Normal]:
-        prior, posterior = self.prior(label * (1 - hole), hole), self.posterior(label, hole)
-        return Normal(*prior, validate_args=False), Normal(*posterior, validate_args=False)
+        return self.prior.normal(label * (1 - hole), hole), self.posterior.normal(label, hole)
 
     def decode(self, image: Tensor, hole: Tensor, latent: Tensor) -> Tensor:
-        return self.filler(image, hole, hole, self.from_latent(latent))[1]
+        return self.filler(image, hole, 1 - hole, hole, self.from_latent(latent))[1]
 
     def forward(self, image: Tensor, hole: Tensor, noise: Tensor) -> Tensor:
         """The fill. `noise` is (N, LATENT_CHANNELS, H/8, W/8), standard normal or less."""

@@ -100,7 +100,7 @@ class Backbone(nn.Module):
             part.requires_grad_(False)
 
     def _frozen(self) -> list[nn.Module]:
-        """The layers down to stride 4 stay as pretrained: they would take half the training time."""
+        """The layers down to stride 4 stay as pretrained: they would double a step's time."""
         return [self.conv_stem, self.bn1, self.blocks[0], self.blocks[1]]
 
     def train(self, mode: bool = True) -> Self:

@@ -1,0 +1,1 @@
+"""Scoring an eraser on sets with retouched labels or word boxes."""

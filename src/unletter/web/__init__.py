@@ -1,0 +1,1 @@
+"""`unletter serve`: one page, and the HTTP endpoints behind it."""

@@ -1,0 +1,127 @@
+"""The endpoints. Uploads stay in memory, and are gone when the reply has been sent."""
+
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from fastapi import FastAPI, File, Form, Request, Response
+from fastapi.responses import JSONResponse
+from fastapi.staticfiles import StaticFiles
+from PIL import Image
+from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
+from starlette.formparsers import MultiPartParser
+
+from unletter.batch.masks import read_mask
+from unletter.batch.report import region_record
+from unletter.eraser import Eraser, Result
+from unletter.errors import UnletterError, UsageError
+from unletter.formats.files import format_of, rewrite_file
+from unletter.images import opened, png_bytes, read_rgb
+from unletter.pixels import scaled
+from unletter.regions import Region
+from unletter.selection import Selection, parse_box
+from unletter.web.guard import Guard
+
+MAX_UPLOAD_BYTES, MAX_AT_ONCE = 100 * 2**20, 3
+PREVIEW_SIDE = 2000
+PICTURE = {200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}}
+
+Coordinate = Annotated[FiniteFloat, Field(ge=-1e6, le=1e6)]
+Polygon = Annotated[list[tuple[Coordinate, Coordinate]], Field(min_length=3)]
+Upload = Annotated[bytes, File(description="An image file")]
+
+
+class FoundRegion(BaseModel):
+    polygon: Polygon
+    score: float
+    text: str | None = None
+
+
+class Found(BaseModel):
+    width: int
+    height: int
+    regions: list[FoundRegion]
+
+
+def _spared(polygons: str) -> list[Region]:
+    try:
+        return [
+            Region(np.array(p, np.float32))
+            for p in TypeAdapter(list[Polygon]).validate_json(polygons)
+        ]
+    except ValidationError as error:
+        raise UsageError("spare must be a JSON list of polygons, each a list of [x, y]") from error
+
+
+def create_app(
+    eraser: Eraser, max_bytes: int = MAX_UPLOAD_BYTES, max_at_once: int = MAX_AT_ONCE
+) -> FastAPI:
+    MultiPartParser.spool_max_size = max_bytes  # or larger uploads would pass through the disk
+    # FastAPI's own documentation pages would load scripts from outside.
+    app = FastAPI(title="unletter", version=version("unletter"), docs_url=None, redoc_url=None)
+    app.middleware("http")(Guard(max_bytes, max_at_once))
+
+    @app.exception_handler(UnletterError)
+    def explain(_: Request, error: UnletterError) -> Response:
+        return JSONResponse({"detail": str(error)}, 400)
+
+    @app.post("/v1/find", response_model=Found)
+    def find(image: Upload) -> object:
+        """The text in the image's first frame, in pixels of the upright picture."""
+        pixels = read_rgb(image)
+        found = eraser.find(pixels, read=eraser.detector != "builtin")
+        regions = [region_record(region, words=True) for region in found]
+        return {"width": pixels.shape[1], "height": pixels.shape[0], "regions": regions}
+
+    @app.post("/v1/preview", response_class=Response, responses=PICTURE)  # type: ignore[arg-type]
+    def preview(image: Upload) -> Response:
+        """The first frame as an upright PNG of moderate size, for formats that browsers lack."""
+        pixels = read_rgb(image)
+        return Response(
+            png_bytes(scaled(pixels, min(1, PREVIEW_SIDE / (pixels.size / 3) ** 0.5))),
+            media_type="image/png",
+        )
+
+    @app.post("/v1/erase", response_class=Response, responses=PICTURE)  # type: ignore[arg-type]
+    def erase(
+        image: Upload,
+        region: Annotated[
+            list[str] | None, Form(description="X1,Y1,X2,Y2: erase only here")
+        ] = None,
+        mask: Annotated[
+            bytes | None, File(description="Erase what is white, and nothing else")
+        ] = None,
+        only: Annotated[str | None, Form(description="Erase only the lines that match")] = None,
+        keep: Annotated[str | None, Form(description="Leave the lines that match")] = None,
+        spare: Annotated[str, Form(description="JSON polygons from /v1/find, to leave")] = "[]",
+        brush: Annotated[
+            bytes | None, File(description="A mask of more to erase, at any scale")
+        ] = None,
+        strip_metadata: Annotated[bool, Form()] = False,
+    ) -> Response:
+        """The file in its own format. `Unletter-Remaining` counts places where text may remain."""
+        selection = Selection(
+            [parse_box(box) for box in region or ()],
+            None if mask is None else read_mask(mask),
+            only,
+            keep,
+            _spared(spare),
+            None if brush is None else read_mask(brush),
+        )
+        remaining: list[Region] = []
+
+        def edit(view: np.ndarray, *_: object) -> Result:
+            result = eraser.process(view, selection)
+            remaining.extend(result.remaining)
+            return result
+
+        content = rewrite_file(image, edit, strip_metadata)
+        with opened(image) as picture:
+            media_type = Image.MIME[format_of(picture)]
+        return Response(
+            content, headers={"Unletter-Remaining": str(len(remaining))}, media_type=media_type
+        )
+
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app

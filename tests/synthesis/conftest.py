@@ -1,0 +1,22 @@
+import pytest
+from skimage import data
+
+from pictures import lettered
+from unletter.regions import Region
+from unletter_synth.fonts import Fonts
+from unletter_synth.study import study_image
+
+
+@pytest.fixture(scope="session")
+def fonts():
+    return Fonts()
+
+
+@pytest.fixture(scope="session")
+def study():
+    ground = data.coffee().copy()
+    ground[:90] = 240, 225, 200
+    picture = lettered(
+        ground=ground, lines=[("Fresh Coffee", 44, (30, 20))], fill=(150, 20, 20), stroke_width=1
+    )
+    return study_image(picture.image, [Region(picture.boxes[0].corners(), "Fresh Coffee")])
