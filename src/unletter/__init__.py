@@ -1,5 +1,6 @@
 """Erase text from images: `unletter.erase(image)`, or `unletter.Eraser` for more control."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -9,6 +10,9 @@ if TYPE_CHECKING:
     from unletter.eraser import Eraser, Result, erase
     from unletter.regions import Region
     from unletter.selection import Selection
+
+# ONNX Runtime reports its use to Microsoft unless this is set before it loads.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 __all__ = [
     "Eraser",

@@ -8,7 +8,7 @@ import numpy as np
 
 from unletter.style import Style
 
-TEXT_HEIGHT = 32
+TEXT_HEIGHT = 40
 """The compact eraser sees text scaled down to at most about this many pixels high."""
 LOCATOR_STRIDE = 2
 KERNEL_RATIOS = (0.7, 0.4)

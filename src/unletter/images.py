@@ -3,7 +3,6 @@
 import io
 import os
 import struct
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -74,9 +73,7 @@ def opened(file: Path | bytes) -> Iterator[Image.Image]:
     """Open an image; whatever is wrong with it, now or in the block, is an ImageError."""
     stream = io.BytesIO(file) if isinstance(file, bytes) else file
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            image = Image.open(stream, formats=readable_formats())
-        with image:
+        with Image.open(stream, formats=readable_formats()) as image:
             check_pixels(image.width * image.height)
             yield image
     except Image.DecompressionBombError as error:

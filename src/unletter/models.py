@@ -70,7 +70,7 @@ class Model:
                 f"{folder} is a model of the {self.description.preset} preset, not {wanted}"
             )
         self._graph = folder / GRAPH
-        onnxruntime.disable_telemetry_events()
+        onnxruntime.disable_telemetry_events()  # in case the caller loaded it before unletter
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = threads
         # Several networks take turns; threads that spin between calls would starve the next one.

@@ -10,6 +10,7 @@ from PIL import Image
 
 import unletter
 from pictures import gradient, lettered, loaded, psnr, saved
+from tracing import LOOPBACK, network_calls
 from unletter import Eraser, ImageError, Selection, UsageError
 from unletter.models import shipped
 
@@ -130,3 +131,11 @@ def test_small_text_in_a_long_strip_is_erased_across_tiles(eraser):
     lines = [("tiny words on a long strip", 13, (40, top)) for top in range(20, 4400, 173)]
     picture = lettered(ground=gradient(0, (260, 4500)), lines=lines)
     assert np.abs(eraser.erase(picture.image).astype(int) - picture.ground).max() < 40
+
+
+def test_erasing_never_uses_the_network(ocr_models, tmp_path):
+    """ONNX Runtime's reports, if they were on, would start some seconds after it loads."""
+    (tmp_path / "a.png").write_bytes(saved(PICTURE.image, "PNG"))
+    script = "import sys, time, unletter; unletter.erase(sys.argv[1]); time.sleep(10)"
+    calls = network_calls([sys.executable, "-c", script, tmp_path / "a.png"], tmp_path)
+    assert {call for call in calls if call[1] not in LOOPBACK} == set()

@@ -16,16 +16,13 @@ import torch
 from safetensors.torch import load
 
 from pictures import command, lettered, run
+from tracing import LOOPBACK, network_calls
 from unletter import Eraser
 from unletter.cli.main import main
 from unletter_trainer import job
 from unletter_trainer.run_folder import LEARNER, POLICY, Position, RunFolder
 
-QUICK = 'init = "random"\nbatch_size = 6\nreuse = 1\npolicy_every = 2\n'
-OWN_NETWORK = (
-    "ip link set lo up && ip link add out type veth peer name in && ip link set in up"
-    " && ip addr add 192.0.2.2/24 dev out && ip link set out up && ip route add default dev out"
-)
+QUICK = 'init = "random"\nbatch_size = 6\nreuse = 1\npolicy_every = 2\nthreads = 1\n'
 
 
 @pytest.fixture
@@ -38,6 +35,7 @@ def test_a_run_lowers_the_loss_and_resumes(training, tmp_path):
     folder = RunFolder(tmp_path / "run")
     first = run(*training, "--steps", 70, "--workers", 2)
     assert first.returncode == 0, first.stderr
+    assert "core_worker" not in first.stderr
     assert re.search(r"step 70 +loss [\d.]+ +realism reward .* left", first.stderr)
     before, position = folder.logged(), folder.position()
     assert before[-1]["step"] == 70
@@ -89,30 +87,9 @@ def test_ctrl_c_saves_and_leaves_no_process(training, tmp_path):
 
 
 def test_ray_listens_on_and_connects_to_loopback_only(training, tmp_path):
-    """In a network of the test's own, with an address and a route that Ray could be tempted by."""
-    isolated = [
-        "unshare",
-        "--map-root-user",
-        "--net",
-        "sh",
-        "-c",
-        f'{OWN_NETWORK} && exec "$@"',
-        "sh",
-    ]
-    if not shutil.which("strace") or subprocess.run([*isolated, "true"]).returncode:
-        pytest.skip("needs strace, ip and network namespaces")
-    trace = ["strace", "-f", "--seccomp-bpf", "-o", tmp_path / "trace", "-e", "trace=bind,connect"]
-    result = subprocess.run(
-        [*isolated, *trace, *command(*training, "--steps", 3)], capture_output=True, timeout=400
-    )
-    assert result.returncode == 0, result.stderr
-    calls = re.findall(
-        r'(bind|connect)\(.*?(?:inet_addr\(|AF_INET6, )"([^"]+)"', (tmp_path / "trace").read_text()
-    )
+    calls = network_calls(command(*training, "--steps", 3), tmp_path)
     assert {call for call, _ in calls} == {"bind", "connect"}
-    assert {
-        call for call in calls if call[1] not in ("127.0.0.1", "::1", "::ffff:127.0.0.1")
-    } == set()
+    assert {call for call in calls if call[1] not in LOOPBACK} == set()
 
 
 CLAIMS = """

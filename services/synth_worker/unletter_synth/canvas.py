@@ -23,9 +23,9 @@ FAINT_ALPHA = 0.025
 FAINT_CHANGE = 7
 VISIBLE_CHANGE = 20
 FRAME_SHARE = 0.07
-KNOCKOUT_SHARE = 0.35
+KNOCKOUT_SHARE = 0.4
 """Of text on panels: in the colour of the ground outside, so that only shape tells them apart."""
-PANEL_SHARE, RULE_SHARE, LOGO_SHARE, DECOY_SHARE = 0.38, 0.15, 0.14, 0.08
+PANEL_SHARE, RULE_SHARE, LOGO_SHARE, DECOY_SHARE = 0.3, 0.15, 0.14, 0.08
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,7 @@ class Canvas:
         size: float,
         room: tuple[float, float],
         places: np.ndarray,
+        banner: bool = False,
     ) -> bool:
         """Put text at the first of `places` where it touches no other. False if there is none."""
         # Separate streams, so that one element of the style does not disturb the others' luck.
@@ -76,7 +77,11 @@ class Canvas:
             if not self._is_free(spot := self._centred(shape, place)):
                 continue
             ground = np.array(cv2.mean(self.label[spot.within(self._frame).slices])[:3], np.float32)
-            panel = colours.any_colour(scene_rng) if scene_rng.random() < PANEL_SHARE else None
+            panel = (
+                colours.any_colour(scene_rng)
+                if banner or scene_rng.random() < PANEL_SHARE
+                else None
+            )
             panel = None if panel is None else colours.standing_out(scene_rng, panel, ground)
             behind = ground if panel is None else panel
             if copied:
@@ -93,7 +98,15 @@ class Canvas:
                     lettering, size, style, Flourishes.draw(paint_rng), colour, behind, paint_rng
                 )
             if self._is_free(spot := self._centred(layer.planes.shape[1:], place)):
-                self._put(scene_rng, layer, spot, bool(style.poisson and not copied), colour, panel)
+                self._put(
+                    scene_rng,
+                    layer,
+                    spot,
+                    bool(style.poisson and not copied),
+                    colour,
+                    panel,
+                    banner,
+                )
                 return True
         return False
 
@@ -105,7 +118,9 @@ class Canvas:
 
     def _is_free(self, spot: Box) -> bool:
         inside = spot.within(self._frame)
-        mostly_inside = inside.area >= 0.6 * min(spot.area, self._frame.area)
+        mostly_inside = inside.area >= 0.6 * min(spot.width, self._frame.width) * min(
+            spot.height, self._frame.height
+        )
         return mostly_inside and not cv2.countNonZero(self._taken[inside.slices])
 
     def _put(
@@ -116,6 +131,7 @@ class Canvas:
         poisson: bool,
         colour: np.ndarray,
         panel: np.ndarray | None,
+        tight: bool,
     ) -> None:
         inside = spot.within(self._frame)
         planes = layer.planes[(slice(None), *inside.moved(-spot.left, -spot.top).slices)]
@@ -124,7 +140,7 @@ class Canvas:
         self._taken[inside.slices] = (planes[3] > FAINT_ALPHA) * np.uint8(255)
         self._taken |= region_mask(lines, self._frame)
         if panel is not None or rng.random() < FRAME_SHARE:
-            scenery.paint_panel(self.label, rng, lines, panel)
+            scenery.paint_panel(self.label, rng, lines, panel, tight)
         if rng.random() < RULE_SHARE:
             scenery.paint_rule(self.label, rng, pick(rng, (lines[0], lines[-1])), colour)
         if rng.random() < LOGO_SHARE:

@@ -11,7 +11,7 @@ from unletter.batches import KERNEL_RATIOS, LOCATOR_STRIDE
 from unletter.pixels import scaled
 from unletter.regions import Box, Region, region_mask
 from unletter.style import random_style
-from unletter_synth import scenery
+from unletter_synth import patterns, scenery
 from unletter_synth.camera import Camera
 from unletter_synth.canvas import Canvas
 from unletter_synth.chance import log_uniform, pick
@@ -26,7 +26,7 @@ def _view(rng: Generator, study: Study, height: int, width: int) -> tuple[np.nda
     image, regions = study.image, [line.region for line in study.lines]
     legible = [region for region in regions if region.text != ILLEGIBLE]
     centre, scale = rng.uniform(0.2, 0.8, 2) * image.shape[1::-1], log_uniform(rng, 0.35, 1.5)
-    if legible and rng.random() < 0.8:
+    if legible and rng.random() < 0.65:
         target = pick(rng, legible)
         scale = float(np.clip(scale, 9 / target.thickness, 90 / target.thickness).clip(0.15, 2.5))
         centre = target.polygon.mean(0) + rng.uniform(-0.3, 0.3, 2) * (width, height) / scale
@@ -123,9 +123,11 @@ def locator_sample(
             scenery.paint_ground(view, rng)
         if rng.random() < 0.2:
             scenery.paint_doodles(view, rng)
+        if rng.random() < 0.3:
+            patterns.paint_pattern(view, rng)
     canvas = Canvas(view, real_text_mask(regions, view), study, fonts)
-    for _ in range(pick(rng, (0, 0, 1) if regions else (0, 1, 2, 3))):
-        style = random_style(rng, can_replicate=False, plainness=0.6)._replace(poisson=0)
+    for _ in range(pick(rng, (0, 0, 1) if regions else (0, 0, 1, 2, 3))):
+        style = random_style(rng, can_replicate=False, plainness=0.6)._replace(poisson=0, opacity=0)
         size = log_uniform(rng, 8, 72)
         places = rng.uniform(0.15, 0.85, (4, 2)) * (width, height)
         canvas.add_text(rng, style, None, size, (min(width, 14 * size), 0.6 * height), places)

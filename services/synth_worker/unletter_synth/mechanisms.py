@@ -62,6 +62,7 @@ def lettering(
     vertical = script != "arabic" and rng.random() < (
         0.7 if source and source.vertical else 0.1 if upright else 0.02
     )
+    vertical = vertical and room[1] > 1.5 * size
     along, across = room[::-1] if vertical else room
     rows = max(1, min(pick(rng, (1, 1, 1, 2, 2, 3, 5)), int(across / size / 1.3)))
     # Capitals and lower case fill about three quarters of an em; ideographs nearly all of it.

@@ -20,6 +20,8 @@ from unletter_synth.study import Line, Study
 
 Seed = int | Sequence[int]
 PAINTED_SHARE = 0.4
+BANNER_SHARE = 0.16
+"""One long line that fills its panel nearly to the edges, as on buttons and posters."""
 LINE_VIEW = (32, 64)
 
 
@@ -81,12 +83,14 @@ def crop_pair(
     rng = np.random.default_rng(seed)
     source = _source_line(rng, study, style)
     size = text_size(rng, style, source)
-    scale = min(1, TEXT_HEIGHT * log_uniform(rng, 0.65, 1.15) / size)
+    scale = min(1, TEXT_HEIGHT * log_uniform(rng, 0.55, 1.0) / size)
     centre = np.array([width, height]) / 2
+    banner = rng.random() < BANNER_SHARE
+    room = (2.2 * width, size * scale) if banner else (1.15 * width, 1.05 * height)
     for _ in range(3):
         canvas = _crop_canvas(rng, study, fonts, height, width, scale)
         places = centre + rng.normal(0, 0.22, (4, 2)) * centre
-        if canvas.add_text(rng, style, source, size * scale, (1.15 * width, 1.05 * height), places):
+        if canvas.add_text(rng, style, source, size * scale, room, places, banner):
             break
     return canvas.pair(rng, style)
 

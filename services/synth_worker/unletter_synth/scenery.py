@@ -110,7 +110,11 @@ def paint_doodles(picture: np.ndarray, rng: Generator) -> None:
 
 
 def paint_panel(
-    picture: np.ndarray, rng: Generator, lines: list[Region], colour: np.ndarray | None
+    picture: np.ndarray,
+    rng: Generator,
+    lines: list[Region],
+    colour: np.ndarray | None,
+    tight: bool = False,
 ) -> None:
     """A pill, plate, band or speech bubble that holds the lines, often tightly.
 
@@ -124,12 +128,12 @@ def paint_panel(
     half = np.array(
         [
             length / 2 + size * log_uniform(rng, 0.15, 2),
-            breadth / 2 + size * log_uniform(rng, 0.06, 0.5),
+            breadth / 2 + size * log_uniform(rng, 0.04, 0.2 if tight else 0.6),
         ]
     )
     angles = np.arange(48) * math.pi / 24 + math.pi / 48
     circle = np.stack([np.cos(angles), np.sin(angles)], 1)
-    if rng.random() < 0.15:
+    if rng.random() < 0.15 and not tight:
         shape = circle * half * rng.uniform(1.15, 1.4)
     else:
         radius = min(half[1], size) * pick(rng, (0, 0, 0.3, 1, 1))

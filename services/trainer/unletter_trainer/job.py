@@ -1,5 +1,6 @@
 """The training job: it starts the workers, the policy and the trainer, and sees the run through."""
 
+import os
 import signal
 import threading
 from collections.abc import Iterator, Sequence
@@ -22,8 +23,6 @@ from unletter_trainer.status import Status, showing_status
 BYTES_PER_PIXEL = 10
 MAX_DEFAULT_WORKERS = 14
 TRAINER_ENVIRONMENT = {
-    # By default an idle thread spins so long that steps take ten times longer on a busy machine.
-    "GOMP_SPINCOUNT": "3000",
     # Or glibc gives each step's tensors back to the kernel, and they are faulted in again.
     "MALLOC_MMAP_MAX_": "0",
     "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1),
@@ -58,7 +57,7 @@ class ActorTraining:
         endpoint = None
         if settings.uses_policy:
             self.policy = actor(PolicyActor).remote(settings, run.checkpoint_file(POLICY))
-            endpoint = self.policy.endpoint.remote()
+            endpoint = ray.get(self.policy.endpoint.remote())
         self._sources = ray.put(sources)
         # In a list, the reference is passed as it is, and a restarted worker can fetch it again.
         worker = actor(SynthActor, max_restarts=3, max_task_retries=3, scheduling_strategy="SPREAD")
@@ -139,6 +138,7 @@ def stop_requests() -> Iterator[threading.Event]:
         if requested.is_set():
             raise KeyboardInterrupt
         requested.set()
+        os.write(2, b"\nsaving after this step; Ctrl-C again to stop without\n")
 
     before = {number: signal.signal(number, request) for number in (signal.SIGINT, signal.SIGTERM)}
     try:

@@ -103,6 +103,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def _check_side_files(arguments: Namespace) -> None:
     from unletter.batch.masks import read_mask
+    from unletter.images import FORMATS
 
     if arguments.report_text and not arguments.report:
         raise UsageError("--report-text needs --report")
@@ -113,6 +114,8 @@ def _check_side_files(arguments: Namespace) -> None:
     if arguments.dry_run and arguments.overwrite:
         raise UsageError("--dry-run draws on its outputs, so it cannot be used with --overwrite")
     if arguments.save_mask:
+        if arguments.save_mask.suffix.lower() in FORMATS.keys() - {".png"}:
+            raise UsageError("masks are saved as PNG: give --save-mask a .png name or a folder")
         others = filter(None, (arguments.output, arguments.mask, *arguments.inputs))
         if arguments.save_mask.resolve() in {path.resolve() for path in others}:
             raise UsageError("--save-mask needs a place of its own")

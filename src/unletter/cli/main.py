@@ -1,6 +1,7 @@
 """`unletter`: parses the command line, and turns errors into one line and an exit status."""
 
 import argparse
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
@@ -30,6 +31,7 @@ def parser() -> Parser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # what matters of these becomes an error
     try:
         arguments = parser().parse_args(argv)
         return COMMANDS[arguments.command].run(arguments)

@@ -2,13 +2,16 @@
 
 import re
 import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from PIL import ExifTags, Image
 
 EXIF_HEADER = b"Exif\0\0"
-JPEG_START = b"\xff\xd8\xff"
+EMBEDDED_JPEG = re.compile(rb"\xff\xd8\xff[\xc4\xdb\xe0-\xef].*?(?:\xff\xd9|\Z)", re.DOTALL)
+THUMBNAIL_TAGS = ((513, 514), (273, 279))  # where it starts and its size: as JPEG, and as strips
 ORIENTATION = ExifTags.Base.Orientation
 XMP_PICTURES = "x[am]p:Thumbnails|G(?:Image|Depth):Data|xmpNote:HasExtendedXMP|Container:Directory"
 PHOTOSHOP_THUMBNAILS = (0x0409, 0x040C)
@@ -21,17 +24,29 @@ def orientation_of(image: Image.Image) -> int:
 
 
 def holds_picture(value: object) -> bool:
-    return isinstance(value, bytes) and JPEG_START in value
+    return isinstance(value, bytes) and bool(EMBEDDED_JPEG.search(value))
 
 
 def clean_exif(raw: bytes) -> bytes:
-    """Without its thumbnail, or a maker's note that holds a preview. It has `EXIF_HEADER`."""
-    exif = Image.Exif()
-    exif.load(raw)
-    for tags in (exif, exif.get_ifd(ExifTags.IFD.Exif)):
-        for tag in [tag for tag, value in tags.items() if holds_picture(value)]:
-            del tags[tag]
-    return exif.tobytes()  # Pillow writes the first directory only; the thumbnail is the second
+    """With its thumbnail and any maker's preview blanked, and with `EXIF_HEADER`.
+
+    Nothing moves, because makers' notes hold offsets that no library knows how to correct.
+    """
+    block, exif = bytearray(raw.removeprefix(EXIF_HEADER)), Image.Exif()
+    with suppress(SyntaxError, struct.error):  # a viewer cannot follow it either
+        exif.load(raw)
+        second = exif.get_ifd(ExifTags.IFD.IFD1)
+        for starts, sizes in THUMBNAIL_TAGS:
+            for start, size in zip(
+                *(np.atleast_1d(second.get(tag, 0)) for tag in (starts, sizes)), strict=False
+            ):
+                block[start : start + size] = bytes(len(block[start : start + size]))
+        (first,) = struct.unpack_from(f"{exif.endian}I", block, 4)
+        (entries,) = struct.unpack_from(f"{exif.endian}H", block, first)
+        struct.pack_into(
+            "I", block, first + 2 + 12 * entries, 0
+        )  # the link to the second directory
+    return EXIF_HEADER + EMBEDDED_JPEG.sub(lambda found: bytes(len(found[0])), block)
 
 
 def clean_xmp(packet: bytes) -> bytes:

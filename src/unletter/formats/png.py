@@ -49,7 +49,9 @@ def _kept_chunks(content: bytes, image: Image.Image, metadata: Metadata) -> Iter
         if kind in LOOKS or (is_note and not metadata.strip):
             yield kind, data
     # Pillow has gathered these two from wherever the file kept them.
-    if (tags := image.getexif()) and (exif := metadata.exif(tags.tobytes())):
+    if (tags := image.getexif()) and (
+        exif := metadata.exif(image.info.get("exif") or tags.tobytes())
+    ):
         yield b"eXIf", exif.removeprefix(EXIF_HEADER)
     if xmp := metadata.xmp(image.info.get("xmp", b"")):
         yield b"iTXt", XMP_KEY + b"\0" * 5 + xmp
