@@ -31,7 +31,7 @@ def has_fast_bfloat16(device: torch.device) -> bool:
     """Where it is emulated it is far slower than float32."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 class Learner(ABC):
