@@ -3,6 +3,7 @@
 Reads plain folders, PosterErase lists, PaddleOCR's `Label.txt` and SCUT-EnsText's folders.
 """
 
+import csv
 import json
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -54,7 +55,7 @@ def _listed_path(listing: Path, name: str) -> Path:
 
 
 def _listed_source(listing: Path, line: str) -> Source:
-    match line.split("\t"):
+    match next(csv.reader([line], delimiter="\t")):  # a spreadsheet quotes the JSON
         case [name, boxes]:
             regions = (
                 _region(box["points"], box.get("transcription")) for box in json.loads(boxes)
@@ -79,12 +80,13 @@ def _parse_lines(path: Path, parse: Callable[[str], T]) -> list[T]:
             parsed += [parse(line.strip())] if line.strip() else []
         except KeyError as error:
             raise UsageError(f"{path}, line {number}: {error} is missing") from error
-        except (ValueError, TypeError, AttributeError) as error:
+        except (ValueError, TypeError, AttributeError, OSError, csv.Error) as error:
             raise UsageError(f"{path}, line {number}: {error}") from error
     return parsed
 
 
 def read_list(listing: Path) -> list[Source]:
+    csv.field_size_limit(2**31 - 1)
     return _parse_lines(listing, lambda line: _listed_source(listing, line))
 
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from unletter.locating import Locator, expanded_kernels
@@ -44,7 +45,11 @@ def _characters(region: Region) -> int:
 def _is_loose(box: Region, lines: Sequence[Region]) -> bool:
     """Whether a quadrilateral spans a curved line, or several, and so takes in what is not text."""
     near = [line for line in lines if line.box.within(box.box).area > 0.5 * line.box.area]
-    return bool(near) and box.thickness > MAX_LOOSENESS * max(line.thickness for line in near)
+    if not near or box.thickness <= MAX_LOOSENESS * max(line.thickness for line in near):
+        return False
+    # Scraps of one large letter are thin too, but they do not reach from end to end of the box.
+    spanned = cv2.convexHull(np.concatenate([line.polygon for line in near]))
+    return cv2.contourArea(spanned) > 0.5 * cv2.contourArea(box.polygon)
 
 
 class TextFinder:

@@ -14,10 +14,11 @@ from PIL import Image
 from unletter.detection import TextFinder, available_detector
 from unletter.errors import ImageError, UsageError
 from unletter.formats.kinds import rewritten
-from unletter.methods import Method, StrokeEraser, Work, remover
+from unletter.methods import Method, StrokeEraser, remover
 from unletter.regions import Box, Region, covered_share, region_mask
 from unletter.selection import Selection, unexplained_marks
 from unletter.settings import Detector
+from unletter.work import Work
 
 Picture = TypeVar("Picture", bytes, Image.Image, np.ndarray)
 FilePath = str | os.PathLike[str]

@@ -11,7 +11,7 @@ from unletter.models import Model, shipped
 from unletter.pixels import scaled
 from unletter.regions import Box, Region, covered_share, region_mask, tiles
 
-TILE, TILE_CONTEXT = 1024, 96
+TILE, TILE_CONTEXT = 832, 64
 PYRAMID_STEP = 2.5
 THICKEST_SEEN = 72
 """Lines up to this many pixels high are found well; thicker ones are left to a coarser level."""

@@ -72,6 +72,7 @@ class Model:
         self._graph = folder / GRAPH
         onnxruntime.disable_telemetry_events()  # in case the caller loaded it before unletter
         options = onnxruntime.SessionOptions()
+        options.enable_mem_pattern = False  # it pays only if inputs keep one size
         options.intra_op_num_threads = threads
         # Several networks take turns; threads that spin between calls would starve the next one.
         options.add_session_config_entry("session.force_spinning_stop", "1")

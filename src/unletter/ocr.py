@@ -77,7 +77,8 @@ class Ocr:
             model_name=name,
             model_dir=str(self._folders[name]),
             engine="onnxruntime",
-            engine_config={"intra_op_num_threads": self._threads},
+            # The arena would hold on to 800 MB after one large image.
+            engine_config={"intra_op_num_threads": self._threads, "enable_cpu_mem_arena": False},
         )
 
     @cached_property

@@ -23,7 +23,6 @@ REACH = 8
 """How far outlines and shadows are followed beyond a region."""
 CELL = 8
 MAX_SIDE = 640
-MAX_IMAGE_SIDE = 2400  # in the image's pixels; bounds the memory for very large text
 SCALES_PER_OCTAVE = 3
 
 
@@ -53,15 +52,18 @@ class Patch:
             (region.mapped((across, down), shift) for region in near), Box(0, 0, *self.size)
         )
 
-    def enlarged(self, array: np.ndarray, interpolation: int = cv2.INTER_LINEAR) -> np.ndarray:
-        """From the patch's pixels to those of its window."""
-        return cv2.resize(
-            array, (self.window.width, self.window.height), interpolation=interpolation
+    def enlarged(self, array: np.ndarray, part: Box) -> np.ndarray:
+        """The `part` of the image, from an array in the patch's pixels."""
+        steps = np.divide(self.size, (self.window.width, self.window.height))
+        first = (np.subtract(part[:2], self.window[:2]) + 0.5) * steps - 0.5
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(
+            array,
+            np.c_[np.diag(steps), first],
+            (part.width, part.height),
+            flags=flags,
+            borderMode=cv2.BORDER_REPLICATE,
         )
-
-    @property
-    def core_in_window(self) -> tuple[slice, slice]:
-        return self.core.moved(-self.window.left, -self.window.top).slices
 
 
 def _clusters(regions: list[Region], frame: Box, scale: float) -> Iterator[list[Region]]:
@@ -91,7 +93,7 @@ def patches(
         for cluster in _clusters(by_step[step], frame, scale):
             area = Box.around(np.concatenate([region.polygon for region in cluster]))
             area = area.grown(math.ceil(REACH / scale)).within(frame)
-            for core in tiles(area, min(MAX_IMAGE_SIDE, round(MAX_SIDE / scale))):
+            for core in tiles(area, round(MAX_SIDE / scale)):
                 window = core.grown(math.ceil((CONTEXT - REACH) / scale)).within(frame)
                 if near := [region for region in cluster if region.box.within(window).area]:
                     yield Patch(core, window, scale, near)

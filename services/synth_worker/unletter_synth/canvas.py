@@ -22,7 +22,7 @@ from unletter_synth.study import Line, Study
 FAINT_ALPHA = 0.025
 FAINT_CHANGE = 7
 VISIBLE_CHANGE = 20
-FRAME_SHARE = 0.07
+FRAME_SHARE, SLAB_SHARE = 0.07, 0.22
 KNOCKOUT_SHARE = 0.4
 """Of text on panels: in the colour of the ground outside, so that only shape tells them apart."""
 PANEL_SHARE, RULE_SHARE, LOGO_SHARE, DECOY_SHARE = 0.3, 0.15, 0.14, 0.08
@@ -141,6 +141,10 @@ class Canvas:
         self._taken |= region_mask(lines, self._frame)
         if panel is not None or rng.random() < FRAME_SHARE:
             scenery.paint_panel(self.label, rng, lines, panel, tight)
+        elif rng.random() < SLAB_SHARE:
+            scenery.paint_slab(
+                self.label, rng, Box.around(np.concatenate([line.polygon for line in lines]))
+            )
         if rng.random() < RULE_SHARE:
             scenery.paint_rule(self.label, rng, pick(rng, (lines[0], lines[-1])), colour)
         if rng.random() < LOGO_SHARE:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from unletter.batches import TEXT_HEIGHT
 from unletter.pixels import resized
 from unletter.regions import Box, Region
-from unletter.style import Mechanism, Style
+from unletter.style import Mechanism, Style, random_style
 from unletter_synth import scenery
 from unletter_synth.canvas import Canvas, Pair
 from unletter_synth.chance import log_uniform, pick
@@ -22,6 +22,7 @@ Seed = int | Sequence[int]
 PAINTED_SHARE = 0.4
 BANNER_SHARE = 0.16
 """One long line that fills its panel nearly to the edges, as on buttons and posters."""
+NEIGHBOUR_SHARE = 0.25
 LINE_VIEW = (32, 64)
 
 
@@ -76,6 +77,20 @@ def _crop_canvas(
     return Canvas(label, real, study, fonts)
 
 
+def _add_neighbour(rng: Generator, canvas: Canvas) -> None:
+    """A line in another look, as close above or below as it fits, and often on a panel."""
+    height, width = canvas.label.shape[:2]
+    first, size = (
+        Box.around(np.concatenate([line.polygon for line in canvas.lines])),
+        log_uniform(rng, 9, 26),
+    )
+    steps = size / 2 + np.arange(2, 20, 2)
+    rows = first.top - steps if first.top > height - first.bottom else first.bottom + steps
+    places = np.c_[np.full(len(rows), rng.uniform(0.35, 0.65) * width), rows]
+    style = random_style(rng, can_replicate=False, plainness=0.9)._replace(decoration=0)
+    canvas.add_text(rng, style, None, size, (1.4 * width, size), places, rng.random() < 0.5)
+
+
 def crop_pair(
     study: Study, style: Style, seed: Seed, fonts: Fonts, height: int, width: int
 ) -> Pair:
@@ -91,6 +106,8 @@ def crop_pair(
         canvas = _crop_canvas(rng, study, fonts, height, width, scale)
         places = centre + rng.normal(0, 0.22, (4, 2)) * centre
         if canvas.add_text(rng, style, source, size * scale, room, places, banner):
+            if rng.random() < NEIGHBOUR_SHARE:
+                _add_neighbour(rng, canvas)
             break
     return canvas.pair(rng, style)
 
@@ -107,7 +124,7 @@ def line_view(rng: Generator, image: np.ndarray, line: Region, thickness: float)
 def line_views(study: Study, pair: Pair, seed: Seed) -> np.ndarray:
     """(2, H, W, 3): a real line and the new one. Both are scaled down, to the same height."""
     rng = np.random.default_rng(seed)
-    real, new = pick(rng, study.lines).region, pick(rng, pair.lines)
+    real, new = pick(rng, study.lines).region, pair.lines[0]
     new = (new.grown(0.06 * new.thickness) or [new])[0]  # detectors leave a margin
     thickness = 0.85 * min(real.thickness, new.thickness, 0.9 * LINE_VIEW[0])
     return np.stack(

@@ -44,7 +44,7 @@ def paint_pattern(picture: np.ndarray, rng: Generator) -> None:
     cell = resized(_motif(rng, picture), int(side * log_uniform(rng, 0.6, 1.4)), int(side))
     rows = pick(rng, (1, 1, 2, 4, int(height / side) + 1))
     sheet = np.tile(cell, (rows, int(rng.uniform(0.5, 1.2) * width / cell.shape[1]) + 2, 1))
-    unevenness = colours.clouds(rng, *sheet.shape[:2], side / 1.5)[..., None] - 0.5
+    unevenness = colours.clouds(rng, len(sheet), sheet.shape[1], side / 1.5)[..., None] - 0.5
     sheet = np.clip(sheet + unevenness * rng.uniform(10, 90), 0, 255).astype(np.uint8)
 
     middle = np.array(sheet.shape[1::-1]) / 2

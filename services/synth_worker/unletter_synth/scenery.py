@@ -174,6 +174,23 @@ def paint_rule(picture: np.ndarray, rng: Generator, line: Region, colour: np.nda
         _draw(picture, rng, np.array(rule), colour, width, closed=False)
 
 
+def paint_slab(picture: np.ndarray, rng: Generator, text: Box) -> None:
+    """A block of another colour that ends just short of the text. It must not run into the fill."""
+    gap, depth = (
+        int(rng.uniform(0.03, 0.3) * min(text.width, text.height)) + 1,
+        int(log_uniform(rng, 5, 60)),
+    )
+    left, right = np.array([text.left - 20, text.right + 20]) + rng.integers(-40, 40, 2)
+    slab = pick(
+        rng,
+        (
+            Box(left, text.bottom + gap, right, text.bottom + gap + depth),
+            Box(left, text.top - gap - depth, right, text.top - gap),
+        ),
+    )
+    _draw(picture, rng, slab.corners(), colours.any_colour(rng))
+
+
 def paint_logo(
     picture: np.ndarray, rng: Generator, line: Region, colour: np.ndarray, text: np.ndarray
 ) -> None:

@@ -1,0 +1,64 @@
+"""An image that is being erased, and laying fills on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from unletter.grain import grain_for
+from unletter.patches import REACH, Patch
+from unletter.pixels import as_bytes, blended
+from unletter.plain_ground import flatten
+from unletter.regions import Box, Region, tiles
+
+PASTED_AT_ONCE = 1400  # pixels each way; bounds the memory that very large text takes
+GRAIN_SURROUND = 24
+
+
+@dataclass
+class Work:
+    """`image` is (H, W, 3) uint8 RGB, and the masks are (H, W) uint8."""
+
+    image: np.ndarray
+    mask: np.ndarray
+    """255 where something has been filled in."""
+    allowed: np.ndarray | None = None
+    """If given, pixels where it is 0 never change."""
+    kept: Sequence[Region] = ()
+    """Text that stays. It is no ground to fill from, though."""
+
+    def blend(self, box: Box, fill: np.ndarray, alpha: np.ndarray) -> None:
+        if self.allowed is not None:
+            alpha = alpha * (self.allowed[box.slices] > 0)
+        self.image[box.slices] = blended(self.image[box.slices], fill, alpha)
+        self.mask[box.slices] |= (alpha > 0) * np.uint8(255)
+
+    def paste(self, source: np.ndarray, patch: Patch, fill: np.ndarray, alpha: np.ndarray) -> None:
+        """Lay a network's `fill` (0 to 1) on the image through `alpha`, both patch-sized."""
+        # Enlarging softens the mask's edge; doubling moves that softness outside the strokes.
+        alpha = alpha if patch.scale == 1 else 2 * alpha
+        is_grainy = False
+        for tile in tiles(patch.core, PASTED_AT_ONCE):
+            around = tile.grown(GRAIN_SURROUND).within(patch.window)
+            inner = tile.moved(-around.left, -around.top).slices
+            cover, large = (
+                np.minimum(1, patch.enlarged(alpha, around)),
+                patch.enlarged(fill * 255, tile),
+            )
+            grain = grain_for(
+                source[around.slices], cover > 0, float(np.clip(0.6 / patch.scale, 0.8, 2.5))
+            )
+            if grain is not None:
+                large += grain[inner][..., None]
+                is_grainy = True
+            self.blend(tile, as_bytes(large), cover[inner])
+        if not is_grainy:
+            self._flatten(patch, as_bytes(alpha * 255))
+
+    def _flatten(self, patch: Patch, alpha: np.ndarray) -> None:
+        for region in patch.regions:
+            box = region.box.grown(round(REACH / patch.scale)).within(patch.core)
+            for tile in tiles(box, 3 * PASTED_AT_ONCE):
+                ground, filled = self.image[tile.slices].copy(), patch.enlarged(alpha, tile) >> 7
+                if (changed := flatten(ground, filled, round(2 / patch.scale))) is not None:
+                    self.blend(tile, ground, changed * np.float32(1 / 255))
