@@ -1,28 +1,22 @@
-"""Finding text: PaddleOCR, the built-in locator, or the two as witnesses for each other.
-
-Either detector alone fires on photos without text. So a candidate counts only if it is very sure,
-or the other detector sees it too, or the recogniser can read it. The first two need no reading,
-so scripts that the recogniser does not know are kept.
-"""
+"""Finding text with PaddleOCR, the built-in locator, or both."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 
-import cv2
 import numpy as np
 
+from unletter import witnesses
 from unletter.locating import Locator, expanded_kernels
-from unletter.ocr import Ocr, OcrUnavailable, model_folders
+from unletter.ocr import Ocr, OcrUnavailable, model_folders, thinnest_detected
 from unletter.patches import patches
 from unletter.regions import Box, Region, covered_share, region_mask
 from unletter.settings import Detector
+from unletter.witnesses import PLAUSIBLE, READ, reads_as
 
-SURE, SURE_UNWITNESSED, PLAUSIBLE = 0.85, 0.93, 0.55
-READ, READ_ALONE = 0.6, 0.85
-GHOST = 0.7
-WITNESSED = 0.35
-MAX_LOOSENESS = 1.9
+GHOST = 0.6
+"""The locator's score for what is left of a line. It is known to have been text, so this is low."""
 
 
 def available_detector(detector: Detector, warn: Callable[[str], None]) -> Detector:
@@ -38,20 +32,6 @@ def available_detector(detector: Detector, warn: Callable[[str], None]) -> Detec
     return detector
 
 
-def _characters(region: Region) -> int:
-    return sum(map(str.isalnum, region.text or ""))
-
-
-def _is_loose(box: Region, lines: Sequence[Region]) -> bool:
-    """Whether a quadrilateral spans a curved line, or several, and so takes in what is not text."""
-    near = [line for line in lines if line.box.within(box.box).area > 0.5 * line.box.area]
-    if not near or box.thickness <= MAX_LOOSENESS * max(line.thickness for line in near):
-        return False
-    # Scraps of one large letter are thin too, but they do not reach from end to end of the box.
-    spanned = cv2.convexHull(np.concatenate([line.polygon for line in near]))
-    return cv2.contourArea(spanned) > 0.5 * cv2.contourArea(box.polygon)
-
-
 class TextFinder:
     """Takes (H, W, 3) uint8 RGB images. `locator` is a model folder; the shipped one by default."""
 
@@ -62,66 +42,34 @@ class TextFinder:
 
     def find(self, image: np.ndarray, pointed_at: np.ndarray | None = None) -> list[Region]:
         """From top to bottom. Within the mask `pointed_at`, the user is the second witness."""
-        lines = (
-            []
-            if self.detector == "paddle"
-            else [r for r in self.locator.locate(image) if r.score >= PLAUSIBLE]
-        )
+        frame = Box.of(image)
+        candidates = [] if self.detector == "paddle" else self.locator.locate(image)
+        lines = [line for line in candidates if line.score >= PLAUSIBLE]
         if self.ocr is None:
-            found = [line for line in lines if line.score >= SURE]
-        elif self.detector == "paddle":
-            read = self.ocr.read(image, self.ocr.detect(image))
-            found = [region for region in read if region.score >= READ and _characters(region)]
+            found = witnesses.located_alone(lines)
         else:
-            found = self._joined(image, self.ocr, lines)
+            boxes, read = self.ocr.detect(image), cache(partial(self.ocr.read, image))
+            if self.detector == "paddle":
+                found = [box for box in boxes if witnesses.read_alone(read(box))]
+            else:
+                found = witnesses.joined(lines, boxes, frame, read, thinnest_detected(frame))
         if pointed_at is not None:
-            known = region_mask(found, Box.of(image))
+            known = region_mask(found, frame)
             found += [
                 r for r in lines if covered_share(r, pointed_at) > 0.5 > covered_share(r, known)
             ]
         return sorted(found, key=lambda region: (region.box.top, region.box.left))
 
-    def _joined(self, image: np.ndarray, ocr: Ocr, lines: list[Region]) -> list[Region]:
-        frame = Box.of(image)
-        located = region_mask(lines, frame)
-        sure = region_mask((line for line in lines if line.score >= SURE), frame)
-
-        def is_read(region: Region, witnessed: bool) -> bool:
-            (read,) = ocr.read(image, [region])
-            if witnessed:
-                return read.score >= READ and _characters(read) >= 1
-            return read.score >= READ_ALONE and _characters(read) >= 2
-
-        boxes = [
-            box
-            for box in ocr.detect(image)
-            if covered_share(box, sure) >= WITNESSED
-            or is_read(box, covered_share(box, located) >= WITNESSED)
-        ]
-        boxed = region_mask(boxes, frame)
-        lines = [
-            line
-            for line in lines
-            if line.score >= SURE_UNWITNESSED
-            or covered_share(line, boxed) >= WITNESSED
-            or (line.score >= SURE and is_read(line, True))
-        ]
-        boxes = [
-            box
-            for box in boxes
-            if not (covered_share(box, located) >= 0.2 and _is_loose(box, lines))
-        ]
-        boxed = region_mask(boxes, frame)
-        return boxes + [line for line in lines if covered_share(line, boxed) < 0.85]
-
     def find_again(self, image: np.ndarray, erased: Sequence[Region]) -> list[Region]:
-        """What the locator still sees where these regions were, each looked at in its own scale."""
+        """What the locator still sees where these regions were, and what can still be read."""
         found = []
         for patch in patches(erased, Box.of(image)):
             scale = patch.window.width / patch.size[0], patch.window.height / patch.size[1]
             seen = expanded_kernels(self.locator.maps(patch.crop(image)))
+            found += [line.mapped(scale, patch.window[:2]) for line in seen if line.score >= GHOST]
+        if self.ocr:
             found += [
-                region.mapped(scale, patch.window[:2]) for region in seen if region.score >= GHOST
+                region for region in erased if reads_as(self.ocr.read(image, region), READ, 2)
             ]
         return found
 
@@ -131,8 +79,8 @@ class TextFinder:
         """The regions with what they say, if there is a recogniser; its `doubtful` guesses too."""
         if self.ocr is None:
             return list(regions)
-        read = self.ocr.read(image, regions)
+        read = ((region, self.ocr.read(image, region)) for region in regions)
         return [
             replace(region, text=r.text if doubtful or r.score >= READ else None)
-            for region, r in zip(regions, read, strict=True)
+            for region, r in read
         ]

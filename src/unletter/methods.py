@@ -72,7 +72,10 @@ class WholeImageEraser:
 
 
 class Inpainter:
-    """Detect-then-inpaint: the regions are cut out and painted anew. The seed picks the fill."""
+    """Detect-then-inpaint: the regions are cut out and painted anew.
+
+    Seed 0 gives the likeliest fill, and every other seed a random one.
+    """
 
     def __init__(self, model: Model, seed: int):
         self.model, self._seed = model, seed
@@ -83,7 +86,7 @@ class Inpainter:
         noise = np.random.default_rng(self._seed).standard_normal(
             (1, LATENT_CHANNELS, height // 8, width // 8), np.float32
         )
-        return self.model.run(image, hole=hole, noise=noise)[0]
+        return self.model.run(image, hole=hole, noise=noise * bool(self._seed))[0]
 
     def remove(self, work: Work, regions: Sequence[Region], whole: bool) -> None:
         for patch, source, text in _views(work, regions):

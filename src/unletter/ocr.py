@@ -3,7 +3,6 @@
 import logging
 import os
 import threading
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +18,7 @@ DETECTOR, RECOGNISER = "PP-OCRv6_small_det", "PP-OCRv6_small_rec"
 MODEL_FILES = ("inference.onnx", "inference.yml")
 DOWNLOAD_PATIENCE_S = 5
 MIN_SIDE, MAX_SIDE = 8, 1600
+THINNEST = 14
 
 
 class OcrUnavailable(UsageError):
@@ -59,6 +59,11 @@ def model_folders() -> dict[str, Path]:
         if not path.is_file():
             raise UsageError(f"UNLETTER_OCR_MODELS is set, but {path} does not exist")
     return folders
+
+
+def thinnest_detected(frame: Box) -> float:
+    """In an image of that size, which the detector may see shrunk."""
+    return THINNEST * max(1, min(max(frame[2:]), 2 * min(frame[2:])) / MAX_SIDE)
 
 
 class Ocr:
@@ -110,14 +115,11 @@ class Ocr:
                     regions.append(region)
         return regions
 
-    def read(self, image: np.ndarray, regions: Sequence[Region]) -> list[Region]:
-        """The same regions, with the recogniser's text and confidence."""
-        results = []
-        for region in regions:
-            line = upright_crop(image, region)
-            if line.shape[0] > 1.5 * line.shape[1]:
-                line = np.rot90(line)
-            with self._lock:
-                (found,) = self._recogniser.predict(np.ascontiguousarray(line[..., ::-1]))
-            results.append(replace(region, text=found["rec_text"], score=float(found["rec_score"])))
-        return results
+    def read(self, image: np.ndarray, region: Region) -> Region:
+        """The same region, with the recogniser's text and confidence."""
+        line = upright_crop(image, region)
+        if line.shape[0] > 1.5 * line.shape[1]:
+            line = np.rot90(line)
+        with self._lock:
+            (found,) = self._recogniser.predict(np.ascontiguousarray(line[..., ::-1]))
+        return replace(region, text=found["rec_text"], score=float(found["rec_score"]))

@@ -11,7 +11,10 @@ from unletter.pixels import dilated
 
 SAME = 1
 MIN_SHARE = 0.7
-NEAR = 10
+FAINT = 10
+# In heights of the line:
+MARK_REACH = 0.7
+THICKEST_MARK, LONGEST_MARK = 0.3, 1.1
 
 
 def _distance(image: np.ndarray, colour: np.ndarray) -> np.ndarray:
@@ -19,12 +22,24 @@ def _distance(image: np.ndarray, colour: np.ndarray) -> np.ndarray:
     return cv2.max(cv2.max(red, green), blue)
 
 
-def flatten(image: np.ndarray, filled: np.ndarray, margin: int) -> np.ndarray | None:
-    """If most pixels around `filled` have one colour, give it to the faint marks and specks there.
+def _within(blots: np.ndarray, count: int, area: np.ndarray) -> np.ndarray:
+    """For each blot, whether all of it lies in the area, away from the picture's edge."""
+    inside = np.ones(count, bool)
+    for outside in (blots[area == 0], blots[[0, -1]], blots[:, [0, -1]]):
+        inside[outside] = False
+    return inside
+
+
+def flatten(
+    image: np.ndarray, filled: np.ndarray, line: np.ndarray, thickness: float
+) -> np.ndarray | None:
+    """If most pixels around `filled` have one colour, give it to what is left of the line.
 
     Changes the (H, W, 3) uint8 `image` in place, and gives the mask of what changed, if anything.
+    `line` is the mask of a line that is `thickness` high.
     """
-    near = cv2.dilate(filled, np.ones((2 * margin + 1,) * 2, np.uint8))
+    side = 2 * max(2, round(thickness / 20)) + 1
+    near = cv2.dilate(filled, np.ones((side, side), np.uint8))
     around = (dilated(near, 1) > 0) & (filled == 0)
     if not around.any():
         return None
@@ -32,11 +47,16 @@ def flatten(image: np.ndarray, filled: np.ndarray, margin: int) -> np.ndarray | 
     distance = _distance(image, colour)
     if (distance[around] <= SAME).mean() < MIN_SHARE:
         return None
-    # A speck that lies wholly in the erased area is a leftover; a rule or an edge leads out of it.
-    count, blots = cv2.connectedComponents((distance > NEAR).astype(np.uint8))
-    stays = np.zeros(count, bool)
-    stays[blots[near == 0]] = True
-    stays[0] = False
-    changed = (near > 0) & (distance > 0) & ~stays[blots]
+
+    count, blots, boxes, _ = cv2.connectedComponentsWithStats((distance > FAINT).astype(np.uint8))
+    short, long = np.sort(boxes[:, 2:4] / thickness, axis=1).T
+    # A rule or an edge leads out of the erased area; a speck does not. The network also takes
+    # dashes for rules, and detectors leave out the dots and commas at a line's end.
+    dashes = (short <= THICKEST_MARK) & (long <= LONGEST_MARK) & _within(blots, count, line | near)
+    dots = (long <= THICKEST_MARK) & _within(blots, count, np.ones_like(line))
+    goes = _within(blots, count, near) | dashes | dots
+    goes[0] = False
+    cleared = near | dilated(goes[blots].astype(np.uint8), 2)
+    changed = (cleared > 0) & (distance > 0) & (goes[blots] | (blots == 0))
     image[changed] = colour
     return changed * np.uint8(255)

@@ -8,8 +8,8 @@ import numpy as np
 from unletter.grain import grain_for
 from unletter.patches import REACH, Patch
 from unletter.pixels import as_bytes, blended
-from unletter.plain_ground import flatten
-from unletter.regions import Box, Region, tiles
+from unletter.plain_ground import MARK_REACH, flatten
+from unletter.regions import Box, Region, region_mask, tiles
 
 PASTED_AT_ONCE = 1400  # pixels each way; bounds the memory that very large text takes
 GRAIN_SURROUND = 24
@@ -57,8 +57,12 @@ class Work:
 
     def _flatten(self, patch: Patch, alpha: np.ndarray) -> None:
         for region in patch.regions:
-            box = region.box.grown(round(REACH / patch.scale)).within(patch.core)
-            for tile in tiles(box, 3 * PASTED_AT_ONCE):
+            box = region.box.grown(round(REACH / patch.scale))
+            if box.width > box.height:  # room for the marks at its ends
+                ends = round(MARK_REACH * region.thickness)
+                box = box._replace(left=box.left - ends, right=box.right + ends)
+            for tile in tiles(box.within(patch.window), 3 * PASTED_AT_ONCE):
                 ground, filled = self.image[tile.slices].copy(), patch.enlarged(alpha, tile) >> 7
-                if (changed := flatten(ground, filled, round(2 / patch.scale))) is not None:
+                changed = flatten(ground, filled, region_mask([region], tile), region.thickness)
+                if changed is not None:
                     self.blend(tile, ground, changed * np.float32(1 / 255))

@@ -1,4 +1,8 @@
-"""Learning to inpaint, as in pluralistic completion: a reconstructive and a generative path."""
+"""Learning to inpaint, as in pluralistic completion: a reconstructive and a generative path.
+
+The paths share the decoder, so each sample takes one of them. Some take the prior's mean instead,
+which is the fill that users get by default.
+"""
 
 from typing import cast
 
@@ -10,33 +14,38 @@ from unletter.networks.inpainter import Inpainter
 from unletter_trainer import losses
 from unletter_trainer.learner import Learner, Planes
 
-DIVERGENCE_WEIGHT = 0.5
-RECONSTRUCTED_EVERY = 4
+DIVERGENCE_WEIGHT = 0.03
+FREE_NATS = 0.2  # without these the decoder learns to ignore the latent, and all seeds agree
+RECONSTRUCTIVE, GENERATIVE, MEAN = range(3)
+PATHS = (RECONSTRUCTIVE, MEAN, MEAN, GENERATIVE, RECONSTRUCTIVE, MEAN, MEAN, MEAN)
 
 
 class InpaintingLearner(Learner):
     def losses(self, planes: Planes) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         network, settings = cast(Inpainter, self.network), self.settings
         label, hole = planes["label"], planes["hole_mask"]
+        path = label.new_tensor([PATHS[i % len(PATHS)] for i in range(len(label))]).view(
+            -1, 1, 1, 1
+        )
         with self.autocast():
             prior, posterior = network.distributions(label, hole)
-            # The paths share the decoder, so each sample takes one of them and not both.
-            reconstructed = torch.arange(len(label), device=self.device) % RECONSTRUCTED_EVERY == 0
-            latent = torch.where(
-                reconstructed.view(-1, 1, 1, 1), posterior.rsample(), prior.rsample()
+            drawn = torch.where(path == RECONSTRUCTIVE, posterior.rsample(), prior.rsample())
+            fill = network.decode(
+                label * (1 - hole), hole, torch.where(path == MEAN, prior.mean, drawn)
             )
-            fill = network.decode(label * (1 - hole), hole, latent)
-        predicted = losses.prediction(fill, label, hole)
+        # A fill drawn from the prior need not be the true one; only the discriminator judges it.
+        compared = hole * (path != GENERATIVE)
         own = {
             "reconstruction": settings.reconstruction_weight
-            * losses.reconstruction_loss(fill, label, hole)
-            + settings.log_error_weight * losses.log_error_loss(predicted, label),
+            * losses.reconstruction_loss(fill, label, compared)
+            + settings.log_error_weight
+            * losses.log_error_loss(losses.prediction(fill, label, compared), label),
             "divergence": DIVERGENCE_WEIGHT
-            / RECONSTRUCTED_EVERY
-            * kl_divergence(posterior, prior).mean(),
+            * kl_divergence(posterior, prior).mean().clamp(min=FREE_NATS),
         }
         judges = {}
         if settings.adversarial_weight:
+            predicted = losses.prediction(fill, label, hole)
             own["adversarial"], judges["discriminator"] = self.adversarial_losses(
                 predicted, label, hole
             )

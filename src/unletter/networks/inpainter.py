@@ -6,12 +6,14 @@ The prior sees only what is visible. The posterior also sees the hole's content,
 import torch
 from torch import Tensor, nn
 from torch.distributions import Normal
+from torch.nn import functional
 
 from unletter.batches import LATENT_CHANNELS
-from unletter.networks.fill import Filler
+from unletter.networks.fill import Filler, interpolations
 from unletter.networks.unet import conv_block
 
 WIDTHS = (32, 48, 80)
+USUAL_DEVIATION = 0.4
 
 
 class LatentEncoder(nn.Module):
@@ -28,11 +30,7 @@ class LatentEncoder(nn.Module):
     def forward(self, image: Tensor, hole: Tensor) -> tuple[Tensor, Tensor]:
         """The mean and standard deviation of a latent map at 1/8 of the size."""
         mean, spread = self.layers(torch.cat([image * 2 - 1, hole], 1)).float().chunk(2, 1)
-        return mean, spread.tanh().mul(2).exp()
-
-    def normal(self, image: Tensor, hole: Tensor) -> Normal:
-        mean, deviation = self(image, hole)
-        return Normal(mean, deviation, validate_args=False)
+        return mean, USUAL_DEVIATION * spread.tanh().exp()
 
 
 class Inpainter(nn.Module):
@@ -43,7 +41,17 @@ class Inpainter(nn.Module):
         self.filler = Filler(WIDTHS, (1, 2, 4, 1))
 
     def distributions(self, label: Tensor, hole: Tensor) -> tuple[Normal, Normal]:
-        return self.prior.normal(label * (1 - hole), hole), self.posterior.normal(label, hole)
+        """The posterior is the prior, shifted by what interpolation gets wrong in the hole."""
+        mean, deviation = self.prior(label * (1 - hole), hole)
+        guess = functional.interpolate(interpolations(label, 1 - hole)[0], scale_factor=2.0)
+        shift, narrowing = self.posterior(0.5 + 3 * (label - guess) * hole, hole)
+        touched = functional.max_pool2d(hole, 8)
+        posterior = Normal(
+            mean + shift * touched,
+            deviation * (narrowing / USUAL_DEVIATION) ** touched,
+            validate_args=False,
+        )
+        return Normal(mean, deviation, validate_args=False), posterior
 
     def decode(self, image: Tensor, hole: Tensor, latent: Tensor) -> Tensor:
         return self.filler(image, hole, 1 - hole, hole, self.from_latent(latent))[1]

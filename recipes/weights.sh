@@ -1,0 +1,18 @@
+#!/usr/bin/env bash
+# Trains the shipped weights: recipes/weights.sh DATA RUNS
+# DATA holds photos/, photos-with-text/ and boxed/, as docs/model-card.md describes them.
+# Each run uses one core and resumes, so the first three can also run side by side.
+set -euo pipefail
+data=$1 runs=$2 recipes=$(dirname "$0")
+weights=$recipes/../src/unletter/weights
+
+train() { unletter train --config "$recipes/$1.toml" -o "$runs/$1" "${@:2}"; }
+ship() { rm -rf "${weights:?}/$2" && cp -r "$runs/$1/model" "$weights/$2"; }
+
+train locator "$data/boxed" "$data/photos"
+train inpainter "$data/photos"
+train eraser-1 "$data/photos"
+ship locator locator  # the last run studies its images with it
+train eraser-2 "$data/photos" "$data/photos-with-text" --init "$runs/eraser-1/model"
+ship inpainter inpainter
+ship eraser-2 eraser
