@@ -132,7 +132,7 @@ class Eraser:
 
     def _fill(self, work: Work, mask: np.ndarray, parts: list[Region]) -> list[Region]:
         """The user has pointed at what no detector found, so all of it is replaced."""
-        self._remover.remove(replace(work, allowed=mask), parts, whole=True)
+        self._remover.remove(replace(work, allowed=mask, marks=mask), parts, whole=True)
         return parts
 
     def choose(

@@ -7,6 +7,7 @@ from unletter.pixels import blurred
 
 STRENGTH = 0.7
 FAINTEST = 0.6  # in levels; flat and graded grounds get no grain at all
+COARSEST = 3.0  # stronger detail is texture, and copying it at random would be noise
 BLOCK = 16
 ATTEMPTS = 6
 
@@ -30,4 +31,4 @@ def grain_for(image: np.ndarray, hole: np.ndarray, sigma: float) -> np.ndarray |
         missed = np.isnan(values := detail[from_y, from_x])
         grain[to_y[~missed], to_x[~missed]] = values[~missed]
         to_y, to_x = to_y[missed], to_x[missed]
-    return grain * STRENGTH
+    return grain * min(STRENGTH, COARSEST / level)

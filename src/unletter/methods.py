@@ -50,7 +50,7 @@ class StrokeEraser:
     def remove(self, work: Work, regions: Sequence[Region], whole: bool) -> None:
         for patch, source, text in _views(work, regions):
             own = patch.mask(patch.regions)
-            forced = dilated(own, HOLE_MARGIN - 1) if whole else np.zeros_like(own)
+            forced = work.hole(patch, own, HOLE_MARGIN - 1) if whole else np.zeros_like(own)
             fill, hole = self.model.run(patch.crop(source), region=text, forced=forced)
             reach = cv2.blur(dilated(own, REACH - 2), (3, 3)) & ~(text & ~own)
             work.paste(source, patch, fill, hole[..., 0] * reach / np.float32(255))
@@ -90,7 +90,7 @@ class Inpainter:
 
     def remove(self, work: Work, regions: Sequence[Region], whole: bool) -> None:
         for patch, source, text in _views(work, regions):
-            fill = self.fill(patch.crop(source), dilated(text, HOLE_MARGIN))
+            fill = self.fill(patch.crop(source), work.hole(patch, text, HOLE_MARGIN))
             own = dilated(patch.mask(patch.regions), HOLE_MARGIN)
             work.paste(source, patch, fill, own / np.float32(255))
 

@@ -173,7 +173,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "width": 96,
         "reuse": 1,
         "new_images_per_batch": 0.5,
-        "adversarial_weight": 0.005,
+        "reconstruction_weight": 2,
+        "log_error_weight": 0.3,
+        "adversarial_weight": 0.002,
         "discriminator_learning_rate": 2e-4,
     },
 }

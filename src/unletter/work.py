@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from unletter.grain import grain_for
 from unletter.patches import REACH, Patch
-from unletter.pixels import as_bytes, blended
+from unletter.pixels import as_bytes, blended, dilated
 from unletter.plain_ground import MARK_REACH, flatten
 from unletter.regions import Box, Region, region_mask, tiles
 
@@ -26,6 +27,15 @@ class Work:
     """If given, pixels where it is 0 never change."""
     kept: Sequence[Region] = ()
     """Text that stays. It is no ground to fill from, though."""
+
+    marks: np.ndarray | None = None
+    """A mask that the user drew. If given, it is the hole, in place of the regions' outlines."""
+
+    def hole(self, patch: Patch, outlines: np.ndarray, margin: int) -> np.ndarray:
+        """What to replace whole, in the patch's pixels."""
+        if self.marks is None:
+            return dilated(outlines, margin)
+        return cv2.compare(patch.crop(self.marks), 0, cv2.CMP_GT)
 
     def blend(self, box: Box, fill: np.ndarray, alpha: np.ndarray) -> None:
         if self.allowed is not None:

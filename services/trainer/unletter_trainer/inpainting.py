@@ -17,7 +17,7 @@ from unletter_trainer.learner import Learner, Planes
 DIVERGENCE_WEIGHT = 0.03
 FREE_NATS = 0.2  # without these the decoder learns to ignore the latent, and all seeds agree
 RECONSTRUCTIVE, GENERATIVE, MEAN = range(3)
-PATHS = (RECONSTRUCTIVE, MEAN, MEAN, GENERATIVE, RECONSTRUCTIVE, MEAN, MEAN, MEAN)
+PATHS = (RECONSTRUCTIVE, MEAN, MEAN, GENERATIVE, *[MEAN] * 4, RECONSTRUCTIVE, *[MEAN] * 7)
 
 
 class InpaintingLearner(Learner):

@@ -18,11 +18,12 @@ def _enlarged(planes: Tensor) -> Tensor:
     return functional.interpolate(planes, scale_factor=2.0, mode="bilinear")
 
 
-def push_pull(weighted: Tensor, step: tuple[int, int]) -> Tensor:
+def push_pull(weighted: Tensor, step: tuple[int, int], relaxations: int = 0) -> Tensor:
     """Interpolate through a pyramid that shrinks by `step` (rows, columns) at each level.
 
     Takes and gives (N, 4, H, W): colour times weight, then the weight. In the result that is 1,
-    or less where nothing known was in reach.
+    or less where nothing known was in reach. `relaxations` of diffusion at each level make it
+    smoother, which pays in large holes.
     """
     levels = [weighted]
     for _ in range(PYRAMID_LEVELS):
@@ -33,15 +34,21 @@ def push_pull(weighted: Tensor, step: tuple[int, int]) -> Tensor:
         coarser = functional.interpolate(filled, size=level.shape[2:], mode="bilinear")
         own = level / level[:, 3:].clamp(min=TRUSTED_COVER)
         filled = own + (1 - own[:, 3:]) * coarser
+        for _ in range(relaxations):
+            filled = own + (1 - own[:, 3:]) * functional.avg_pool2d(
+                filled, 3, 1, 1, count_include_pad=False
+            )
     return filled
 
 
-def interpolations(image: Tensor, known: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def interpolations(
+    image: Tensor, known: Tensor, relaxations: int = 0
+) -> tuple[Tensor, Tensor, Tensor]:
     """At half size: the ground spread from all sides, along rows, and along columns."""
     weighted = functional.avg_pool2d(torch.cat([image * known, known], 1), 2)
 
     def fill(source: Tensor, step: tuple[int, int], otherwise: Tensor) -> Tensor:
-        found = push_pull(source, step)
+        found = push_pull(source, step, relaxations if step == (2, 2) else 0)
         return found[:, :3] + (1 - found[:, 3:]) * otherwise
 
     around = fill(weighted, (2, 2), image.new_full((), 0.5))
@@ -52,8 +59,11 @@ def interpolations(image: Tensor, known: Tensor) -> tuple[Tensor, Tensor, Tensor
 class Filler(nn.Module):
     """Gives the coarse and the refined fill of `hole`, valid inside it."""
 
-    def __init__(self, widths: tuple[int, int, int], dilations: tuple[int, ...]):
+    def __init__(
+        self, widths: tuple[int, int, int], dilations: tuple[int, ...], relaxations: int = 0
+    ):
         super().__init__()
+        self.relaxations = relaxations
         self.body = UNet(8, widths, dilations)
         self.head = nn.Conv2d(widths[0], 2 + 4 * 4, 3, padding=1)
         for parameter in self.head.parameters():
@@ -72,7 +82,7 @@ class Filler(nn.Module):
         `hidden` is the part of the hole whose pixels must not be looked at. Elsewhere they are
         evidence: the ground shows through shadows and translucent ink.
         """
-        around, along_rows, along_columns = interpolations(image, known)
+        around, along_rows, along_columns = interpolations(image, known, self.relaxations)
         with torch.no_grad():
             coarse = _enlarged(around)
             detail = (image - coarse) * (1 - hidden)

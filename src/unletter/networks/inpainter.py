@@ -38,7 +38,7 @@ class Inpainter(nn.Module):
         super().__init__()
         self.prior, self.posterior = LatentEncoder(), LatentEncoder()
         self.from_latent = nn.Conv2d(LATENT_CHANNELS, WIDTHS[2], 1, bias=False)
-        self.filler = Filler(WIDTHS, (1, 2, 4, 1))
+        self.filler = Filler(WIDTHS, (1, 2, 4, 1), relaxations=6)
 
     def distributions(self, label: Tensor, hole: Tensor) -> tuple[Normal, Normal]:
         """The posterior is the prior, shifted by what interpolation gets wrong in the hole."""
