@@ -7,6 +7,7 @@ import Ray before `running_ray` is entered, because Ray reads some of its settin
 import logging
 import os
 import secrets
+import socket
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from unittest import mock
+from urllib.parse import urlsplit
 
 from unletter.errors import UsageError
 
@@ -25,11 +27,23 @@ LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # it acts on Linux t
 MIN_OBJECT_STORE_BYTES = 256 * 2**20
 
 
+def _check_reachable(address: str) -> None:
+    """Ray itself would keep trying for minutes."""
+    try:
+        place = urlsplit(address if "://" in address else f"//{address}")
+        socket.create_connection((place.hostname, place.port or 0), timeout=5).close()
+    except (OSError, ValueError) as error:
+        raise UsageError(f"cannot reach Ray at {address}: {error}") from error
+
+
 @contextmanager
 def running_ray(
     address: str | None = None, store_bytes: int = 0, **resources: Any
 ) -> Iterator[None]:
     """Join the cluster at `address`, or run a private Ray with those `resources` for the block."""
+    address = None if address == "local" else address  # Ray would start one without the settings
+    if address and address != "auto":
+        _check_reachable(address)
     if (
         not address
         and "ray" in sys.modules

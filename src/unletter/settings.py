@@ -101,8 +101,8 @@ class Settings(BaseModel):
     """How many of the newest rewards an update uses."""
     policy_learning_rate: float = Field(1e-3, gt=0)
     """For the policy's Adam."""
-    entropy_bonus: float = Field(0.1, ge=0)
-    """Keeps the policy's styles varied."""
+    entropy_bonus: float = Field(1.5, ge=0)
+    """Keeps the policy's styles varied; it is on the scale of the two weights below."""
     realism_weight: float = Field(10, ge=0)
     """α1 of Eq. 8."""
     difficulty_weight: float = Field(1, ge=0)
@@ -169,6 +169,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "learning_rate": 2e-3,
     },
     "inpainter": {
+        "detector": "none",
         "height": 96,
         "width": 96,
         "reuse": 1,

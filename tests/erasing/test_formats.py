@@ -290,3 +290,16 @@ def test_past_the_pixel_limit_nothing_is_decoded():
     content[18:26] = struct.pack("<II", 10_000, 9_000)
     with pytest.raises(ImageError, match="limit of 80 megapixels"):
         rewrite_file(bytes(content), None)
+
+
+def test_a_bmp_keeps_its_alpha_channel():
+    pixels = np.random.default_rng(0).integers(0, 256, (6, 8, 4), np.uint8)
+    masks = struct.pack("<4I", 0xFF0000, 0xFF00, 0xFF, 0xFF000000)
+    header = (
+        struct.pack("<IiiHHII", 108, 8, -6, 1, 32, 3, pixels.size) + bytes(16) + masks + bytes(52)
+    )
+    content = b"BM" + struct.pack("<III", 122 + pixels.size, 0, 122) + header + pixels.tobytes()
+    before, after = (np.array(loaded(c)) for c in (content, rewrite_file(content, whiten_corner)))
+    assert np.array_equal(after[..., 3], pixels[..., 3])
+    assert np.array_equal(after[3:], before[3:])
+    assert (after[:3, :4, :3] == 255).all()

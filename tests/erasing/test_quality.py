@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 from skimage import data
 
 from pictures import gradient, lettered, psnr
-from unletter import Eraser, Selection
+from unletter import Eraser, Region, Selection
 from unletter.holes import random_holes
 from unletter.methods import remover
 from unletter.models import SHIPPED
@@ -155,3 +155,23 @@ def test_the_inpainter_beats_telea():
             psnr(ours, photo) - psnr(cv2.inpaint(photo, hole, 3, cv2.INPAINT_TELEA), photo)
         )
     assert np.mean(gains) > 1
+
+
+def test_dashes_and_dots_go_from_a_speech_bubble(eraser):
+    image = Image.fromarray(
+        lettered(
+            ground=flat(120, 420), lines=[("Wait", 30, (30, 40)), ("for me", 30, (135, 40))]
+        ).image
+    )
+    ImageDraw.Draw(image).line((100, 60, 122, 60), "black", 2)
+    ImageDraw.Draw(image).ellipse((228, 65, 232, 69), "black")
+    found = [Region(Box(26, 42, 224, 76).corners())]
+    assert np.array_equal(eraser.process(np.array(image), found=found).image, flat(120, 420))
+
+
+def test_scraps_found_inside_large_letters_bring_no_ink_back(eraser):
+    picture = lettered(ground=gradient(2, (700, 300)), lines=[("HILL", 220, (100, 20))])
+    (line,) = picture.boxes
+    scrap = Box(line.left + 10, line.top + 20, line.left + 80, line.top + 45)
+    result = eraser.process(picture.image, found=[Region(box.corners()) for box in (line, scrap)])
+    assert np.abs(result.image.astype(int) - picture.ground).max() < 40

@@ -23,7 +23,9 @@ CAN = [False] * len(STATES)
 
 @pytest.fixture
 def server():
-    running = PolicyServer(Policy(load_settings(policy_every=1, policy_learning_rate=5e-3)))
+    running = PolicyServer(
+        Policy(load_settings(policy_every=1, policy_learning_rate=5e-3, entropy_bonus=0.1))
+    )
     yield running
     running.stop()
 

@@ -117,6 +117,34 @@ def test_only_the_trainer_claims_the_gpu(tmp_path):
     assert json.loads(result.stdout.splitlines()[-1]) == [1, 0, 0, 0]
 
 
+JOINS = """
+import subprocess, sys
+from unletter.ray_runtime import running_ray
+
+with running_ray():
+    import ray
+    address = ray.get_runtime_context().gcs_address
+    sys.exit(subprocess.run([*sys.argv[1:], "--address", address]).returncode)
+"""
+
+
+def test_it_trains_on_a_cluster_that_is_already_running(training, tmp_path):
+    result = subprocess.run(
+        [sys.executable, "-c", JOINS, *command(*training, "--steps", 3)],
+        capture_output=True,
+        timeout=300,
+    )
+    assert result.returncode == 0, result.stderr
+    assert RunFolder(tmp_path / "run").position().step == 3
+
+
+def test_an_address_where_nothing_listens_is_refused(training):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        result = run(*training, "--address", f"127.0.0.1:{unused.getsockname()[1]}")
+    assert (result.returncode, "cannot reach Ray" in result.stderr) == (2, True)
+
+
 WRONG = {
     "missing": (["{tmp}/nowhere"], "does not exist"),
     "empty": (["{tmp}/empty"], "holds no images"),

@@ -2,19 +2,16 @@
 
 from pathlib import Path
 
-import ray
-
 from unletter.rpc.client import Endpoint, PolicyClient
 from unletter.settings import Settings
 from unletter.threads import limit_threads
+from unletter_synth.source_list import read_sources
 from unletter_synth.worker import SynthWorker
 
 
 class SynthActor(SynthWorker):
-    def __init__(
-        self, sources: list[ray.ObjectRef], settings: Settings, cache: Path, policy: Endpoint | None
-    ):
+    def __init__(self, sources: Path, settings: Settings, cache: Path, policy: Endpoint | None):
         limit_threads(1)
         super().__init__(
-            ray.get(sources[0]), settings, cache, PolicyClient(policy) if policy else None
+            read_sources(sources), settings, cache, PolicyClient(policy) if policy else None
         )

@@ -15,6 +15,7 @@ from unletter.ray_runtime import running_ray
 from unletter.settings import Settings
 from unletter.threads import limit_threads, usable_cores
 from unletter_synth.inputs import prepared
+from unletter_synth.source_list import write_sources
 from unletter_trainer import preflight
 from unletter_trainer.report import write_report
 from unletter_trainer.run_folder import POLICY, RunFolder
@@ -58,11 +59,10 @@ class ActorTraining:
         if settings.uses_policy:
             self.policy = actor(PolicyActor).remote(settings, run.checkpoint_file(POLICY))
             endpoint = ray.get(self.policy.endpoint.remote())
-        self._sources = ray.put(sources)
-        # In a list, the reference is passed as it is, and a restarted worker can fetch it again.
+        write_sources(run.sources, sources)
         worker = actor(SynthActor, max_restarts=3, max_task_retries=3, scheduling_strategy="SPREAD")
         self.workers = [
-            worker.remote([self._sources], settings, studies_folder(settings, run), endpoint)
+            worker.remote(run.sources, settings, studies_folder(settings, run), endpoint)
             for _ in range(count)
         ]
         threads = settings.threads or max(2, usable_cores() - count)

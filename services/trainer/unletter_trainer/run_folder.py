@@ -40,6 +40,7 @@ class RunFolder:
         self.metrics = path / "metrics.jsonl"
         self.report = path / "report.html"
         self.studies = path / "studies"
+        self.sources = self.studies / "sources.msgpack"
         self.checkpoints = path / "checkpoints"
         self.lock = path / ".unletter-run"
 

@@ -3,6 +3,7 @@
 It is an SQLite file in that folder, and never holds recognised words.
 """
 
+import hashlib
 import json
 import os
 import sqlite3
@@ -20,6 +21,11 @@ def fingerprint(path: Path | None) -> list[int] | None:
         return None
     status = path.stat()
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+def _digest(state: object) -> str:
+    """Settings are not stored as they are: a pattern may be the very name that had to go."""
+    return hashlib.sha256(json.dumps(state).encode()).hexdigest()
 
 
 class Ledger:
@@ -51,10 +57,10 @@ class Ledger:
 
     def record_if_current(self, name: Path, state: object) -> dict[str, Any] | None:
         row = self._row(name)
-        return json.loads(row[1]) if row and row[0] == json.dumps(state) else None
+        return json.loads(row[1]) if row and row[0] == _digest(state) else None
 
     def note(self, name: Path, state: object = None, record: object = None) -> None:
-        values = [os.fsencode(name), json.dumps(state), json.dumps(record)]
+        values = [os.fsencode(name), _digest(state), json.dumps(record)]
         self._database.execute("INSERT OR REPLACE INTO outputs VALUES (?, ?, ?)", values)
 
     def forget(self, name: Path) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PIL import Image, ImageOps
 
 from unletter.errors import ImageError
-from unletter.formats import gif, jpeg, modern, png, tiff
+from unletter.formats import bmp, gif, jpeg, modern, png, tiff
 from unletter.formats.encoding import encoded
 from unletter.formats.metadata import Metadata
 from unletter.formats.raster import Edit, erased_image
@@ -20,14 +20,9 @@ CONVERSION_OPTIONS: dict[str, dict[str, object]] = {
 }
 
 
-def _rewrite_bmp(content: bytes, image: Image.Image, edit: Edit, metadata: Metadata) -> bytes:
-    erased = erased_image(image, edit)
-    return content if erased is None else encoded(erased, "BMP", **metadata.options(image.info))
-
-
 REWRITERS: dict[str, Rewriter] = {
     "AVIF": modern.rewrite_avif,
-    "BMP": _rewrite_bmp,
+    "BMP": bmp.rewrite,
     "GIF": gif.rewrite,
     "HEIF": modern.rewrite_heic,
     "JPEG": jpeg.rewrite,
