@@ -18,6 +18,8 @@ THICKEST_SEEN = 72
 THINNEST_WHEN_COARSE = 18
 IN_TEXT, IN_KERNEL = 0.4, 0.4
 MIN_KERNEL_CELLS = 4
+SMALL_PRINT, SMALL_IMAGE = 12, 300_000
+NEARLY_CONVEX = 0.85
 SETTLED = 0.9
 """What a finer level found with this score, a coarser one does not repeat."""
 
@@ -45,7 +47,11 @@ def expanded_kernels(maps: np.ndarray) -> Iterator[Region]:
             contours, _ = cv2.findContours(
                 own.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE
             )
-            outline = cv2.approxPolyDP(max(contours, key=cv2.contourArea), 0.8, True)[:, 0]
+            contour = max(contours, key=cv2.contourArea)
+            # In a straight line, a dent in the outline is a missed ascender.
+            hull = cv2.convexHull(contour)
+            is_straight = cv2.contourArea(contour) > NEARLY_CONVEX * cv2.contourArea(hull)
+            outline = cv2.approxPolyDP(hull if is_straight else contour, 0.8, True)[:, 0]
             # A line's middle is where the network is surest; its edges are a matter of taste.
             score = float(np.percentile(local[own & kernels][:, 0], 60)) / 255
             if len(outline) > 2:
@@ -78,14 +84,38 @@ class Locator:
         found, level = list(expanded_kernels(self.maps(image))), image
         while min(level.shape[0] / 2, level.shape[1]) > THICKEST_SEEN:
             level = scaled(level, 1 / PYRAMID_STEP)
-            shrink = level.shape[1] / image.shape[1], level.shape[0] / image.shape[0]
-            settled = region_mask(
-                (r.mapped(shrink) for r in found if r.score >= SETTLED), Box.of(level)
-            )
-            for region in expanded_kernels(self.maps(level)):
-                if (
-                    region.thickness >= THINNEST_WHEN_COARSE
-                    and covered_share(region, settled) < 0.5
-                ):
-                    found.append(region.mapped((1 / shrink[0], 1 / shrink[1])))
+            found = self._with_coarser(found, image, level)
+        # Enlarging shows more false text too, so it is for pictures known to hold small print.
+        has_small_print = any(r.score >= SETTLED and r.thickness < SMALL_PRINT for r in found)
+        if has_small_print and Box.of(image).area < SMALL_IMAGE:
+            settled = region_mask((r for r in found if r.score >= SETTLED), Box.of(image))
+            finer = (r.mapped(0.5) for r in expanded_kernels(self.maps(scaled(image, 2))))
+            found += [
+                r
+                for r in finer
+                if r.score >= SETTLED
+                and r.thickness < SMALL_PRINT
+                and covered_share(r, settled) < 0.7
+            ]
         return found
+
+    def _with_coarser(
+        self, found: list[Region], image: np.ndarray, level: np.ndarray
+    ) -> list[Region]:
+        shrink = level.shape[1] / image.shape[1], level.shape[0] / image.shape[0]
+        # Lines too thick for the level before have ragged outlines; this one redraws them.
+        ragged = {r for r in found if r.thickness * shrink[0] * PYRAMID_STEP > THICKEST_SEEN}
+        settled = region_mask(
+            (r.mapped(shrink) for r in found if r.score >= SETTLED and r not in ragged),
+            Box.of(level),
+        )
+        new = [
+            r
+            for r in expanded_kernels(self.maps(level))
+            if r.thickness >= THINNEST_WHEN_COARSE and covered_share(r, settled) < 0.5
+        ]
+        redrawn = region_mask((r for r in new if r.score >= SETTLED), Box.of(level))
+        kept = [
+            r for r in found if r not in ragged or covered_share(r.mapped(shrink), redrawn) < 0.85
+        ]
+        return kept + [region.mapped((1 / shrink[0], 1 / shrink[1])) for region in new]

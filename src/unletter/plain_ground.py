@@ -14,7 +14,7 @@ MIN_SHARE = 0.7
 FAINT = 10
 # In heights of the line:
 MARK_REACH = 0.7
-THICKEST_MARK, LONGEST_MARK = 0.3, 1.1
+THICKEST_MARK, LONGEST_MARK, LONGEST_STUB = 0.3, 1.1, 0.8
 
 
 def _distance(image: np.ndarray, colour: np.ndarray) -> np.ndarray:
@@ -53,8 +53,11 @@ def flatten(
     # A rule or an edge leads out of the erased area; a speck does not. The network also takes
     # dashes for rules, and detectors leave out the dots and commas at a line's end.
     dashes = (short <= THICKEST_MARK) & (long <= LONGEST_MARK) & _within(blots, count, line | near)
-    dots = (long <= THICKEST_MARK) & _within(blots, count, np.ones_like(line))
-    goes = _within(blots, count, near) | dashes | dots
+    own_rows = np.broadcast_to(line.any(1, keepdims=True), line.shape)
+    dots = (long <= THICKEST_MARK) & _within(blots, count, own_rows)
+    # The stub of a letter touches what was erased.
+    touches = ~_within(blots, count, near == 0) & _within(blots, count, np.ones_like(line))
+    goes = _within(blots, count, near) | dashes | dots | (touches & (long <= LONGEST_STUB))
     goes[0] = False
     cleared = near | dilated(goes[blots].astype(np.uint8), 2)
     changed = (cleared > 0) & (distance > 0) & (goes[blots] | (blots == 0))

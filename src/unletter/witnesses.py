@@ -40,7 +40,7 @@ def _beside(line: Region, text: Sequence[Region]) -> bool:
         r for r in text if r.box.within(window).area and 0.5 < r.thickness / line.thickness < 2.5
     )
     reach = region_mask((part for r in alike for part in r.grown(line.thickness)), line.box)
-    return cv2.mean(reach, region_mask([line], line.box))[0] > 0.3 * 255
+    return cv2.mean(reach, region_mask([line], line.box))[0] > 0.1 * 255
 
 
 def located_alone(lines: Sequence[Region]) -> list[Region]:

@@ -67,10 +67,7 @@ class Work:
 
     def _flatten(self, patch: Patch, alpha: np.ndarray) -> None:
         for region in patch.regions:
-            box = region.box.grown(round(REACH / patch.scale))
-            if box.width > box.height:  # room for the marks at its ends
-                ends = round(MARK_REACH * region.thickness)
-                box = box._replace(left=box.left - ends, right=box.right + ends)
+            box = region.box.grown(round(max(REACH / patch.scale, MARK_REACH * region.thickness)))
             for tile in tiles(box.within(patch.window), 3 * PASTED_AT_ONCE):
                 ground, filled = self.image[tile.slices].copy(), patch.enlarged(alpha, tile) >> 7
                 changed = flatten(ground, filled, region_mask([region], tile), region.thickness)
