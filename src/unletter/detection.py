@@ -46,7 +46,7 @@ class TextFinder:
         candidates = [] if self.detector == "paddle" else self.locator.locate(image)
         lines = [line for line in candidates if line.score >= PLAUSIBLE]
         if self.ocr is None:
-            found = witnesses.located_alone(lines)
+            found = witnesses.located_alone(lines, frame)
         else:
             boxes, read = self.ocr.detect(image), cache(partial(self.ocr.read, image))
             if self.detector == "paddle":

@@ -17,7 +17,8 @@ PLAUSIBLE, LIKELY, SURE, CERTAIN = 0.55, 0.7, 0.9, 0.96
 READ, WELL_READ = 0.6, 0.8
 """Of the recogniser's."""
 WITNESSED = 0.35
-SMALL_SHARE = 0.01
+SMALL_SHARE, LARGE_SHARE = 0.01, 0.02
+"""Of the image's area."""
 MAX_LOOSENESS = 1.7
 HUGE_LOOSENESS = 1.15  # for a box over half of the image, where any slack costs much
 Reader = Callable[[Region], Region]
@@ -43,10 +44,30 @@ def _beside(line: Region, text: Sequence[Region]) -> bool:
     return cv2.mean(reach, region_mask([line], line.box))[0] > 0.1 * 255
 
 
-def located_alone(lines: Sequence[Region]) -> list[Region]:
-    """The lines that the locator is sure of, and likely ones right beside those."""
-    sure = [line for line in lines if line.score >= SURE]
-    return sure + [line for line in lines if LIKELY <= line.score < SURE and _beside(line, sure)]
+def _is_small(region: Region, frame: Box) -> bool:
+    """Then a mistake costs little, and less proof will do."""
+    return cv2.contourArea(region.polygon) < SMALL_SHARE * frame.area
+
+
+def _is_long(region: Region) -> bool:
+    return cv2.contourArea(region.polygon) > 2 * region.thickness**2
+
+
+def located_alone(lines: Sequence[Region], frame: Box) -> list[Region]:
+    """The larger a line, the surer the locator must be. Other text makes a small one likelier."""
+    large = {r for r in lines if cv2.contourArea(r.polygon) > LARGE_SHARE * frame.area}
+    sure = [line for line in lines if line.score >= (CERTAIN if line in large else SURE)]
+    return sure + [
+        line
+        for line in lines
+        if sure
+        and line.score < SURE
+        and line not in large
+        and (
+            (_is_small(line, frame) and _is_long(line))
+            or (line.score >= LIKELY and _beside(line, sure))
+        )
+    ]
 
 
 def _is_loose(box: Region, lines: Sequence[Region], frame: Box, read: Reader) -> bool:
@@ -69,13 +90,11 @@ def joined(
         region_mask((r for r in lines if r.score >= s), frame) for s in (SURE, CERTAIN)
     )
 
-    def is_small(region: Region) -> bool:
-        """Then a mistake costs little, and less proof will do."""
-        return region.box.area < SMALL_SHARE * frame.area
-
     def box_counts(box: Region) -> bool:
-        is_long = cv2.contourArea(box.polygon) > 2 * box.thickness**2
-        if covered_share(box, sure if is_long or is_small(box) else certain) >= WITNESSED:
+        if (
+            covered_share(box, sure if _is_long(box) or _is_small(box, frame) else certain)
+            >= WITNESSED
+        ):
             return True
         if covered_share(box, located) >= WITNESSED:
             return read_alone(read(box))
@@ -88,7 +107,7 @@ def joined(
             return True
         if line.score < LIKELY:
             return False
-        if line.score >= SURE and is_small(line):
+        if line.score >= SURE and _is_small(line, frame):
             return read_alone(read(line))
         return reads_as(read(line), WELL_READ, 2 if line.score >= CERTAIN else 3)
 

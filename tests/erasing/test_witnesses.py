@@ -41,10 +41,8 @@ def test_the_locators_outline_replaces_a_box_around_a_curved_line():
     assert joined([curved], [region(curved.box)], FRAME, reading("Sale", 0.9), 14) == [curved]
 
 
-def test_alone_the_locator_trusts_a_likely_line_only_beside_a_sure_one():
-    sure, beside, apart = (
-        region(LINE),
-        region(LINE.moved(0, 45), 0.8),
-        region(LINE.moved(0, 220), 0.8),
-    )
-    assert located_alone([sure, beside, apart]) == [sure, beside]
+def test_alone_the_locator_needs_more_proof_for_larger_lines():
+    sure, large = region(LINE), region(LINE.moved(0, 200), 0.93)
+    small, blob = region(Box(20, 20, 80, 32), 0.6), region(Box(500, 20, 530, 50), 0.8)
+    assert located_alone([sure, large, small, blob], FRAME) == [sure, small]
+    assert located_alone([small], FRAME) == []
