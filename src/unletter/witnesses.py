@@ -57,17 +57,14 @@ def located_alone(lines: Sequence[Region], frame: Box) -> list[Region]:
     """The larger a line, the surer the locator must be. Other text makes a small one likelier."""
     large = {r for r in lines if cv2.contourArea(r.polygon) > LARGE_SHARE * frame.area}
     sure = [line for line in lines if line.score >= (CERTAIN if line in large else SURE)]
-    return sure + [
-        line
-        for line in lines
-        if sure
-        and line.score < SURE
-        and line not in large
-        and (
-            (_is_small(line, frame) and _is_long(line))
-            or (line.score >= LIKELY and _beside(line, sure))
-        )
-    ]
+
+    def is_helped(line: Region) -> bool:
+        if line.score < LIKELY:
+            return _is_small(line, frame) and _is_long(line)
+        return _is_small(line, frame) or _beside(line, sure)
+
+    doubtful = (line for line in lines if line.score < SURE and line not in large)
+    return [*sure, *filter(is_helped, doubtful)] if sure else []
 
 
 def _is_loose(box: Region, lines: Sequence[Region], frame: Box, read: Reader) -> bool:

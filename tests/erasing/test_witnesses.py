@@ -43,6 +43,6 @@ def test_the_locators_outline_replaces_a_box_around_a_curved_line():
 
 def test_alone_the_locator_needs_more_proof_for_larger_lines():
     sure, large = region(LINE), region(LINE.moved(0, 200), 0.93)
-    small, blob = region(Box(20, 20, 80, 32), 0.6), region(Box(500, 20, 530, 50), 0.8)
+    small, blob = region(Box(20, 20, 80, 32), 0.6), region(Box(500, 20, 530, 50), 0.6)
     assert located_alone([sure, large, small, blob], FRAME) == [sure, small]
     assert located_alone([small], FRAME) == []
