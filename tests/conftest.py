@@ -3,7 +3,6 @@ import json
 import pytest
 from PIL import Image
 
-import unletter_trainer  # noqa: F401 (before torch, for its thread setting)
 from pictures import lettered
 from unletter import Eraser
 from unletter.ocr import OcrUnavailable, model_folders

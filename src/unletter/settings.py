@@ -34,7 +34,7 @@ class Settings(BaseModel):
     workers: int | None = Field(None, ge=0)
     """Synthesis workers; 0 synthesises in the trainer's process, without Ray."""
     threads: int | None = Field(None, ge=1)
-    """The trainer's CPU threads."""
+    """The trainer's CPU threads. While other programs keep the cores busy, 1 is much faster."""
     prefetch: int = Field(3, ge=1, le=64)
     """Batches in flight for each worker."""
     checkpoint_seconds: float = Field(60, gt=0)

@@ -2,6 +2,6 @@
 
 import os
 
-# By default torch's idle threads spin so long that steps take ten times longer on a busy machine.
+# By default torch's idle threads spin for long, on cores that the workers need.
 # It is read when torch loads.
 os.environ.setdefault("GOMP_SPINCOUNT", "3000")
