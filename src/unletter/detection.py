@@ -15,8 +15,8 @@ from unletter.regions import Box, Region, covered_share, region_mask
 from unletter.settings import Detector
 from unletter.witnesses import PLAUSIBLE, READ, reads_as
 
-GHOST = 0.6
-"""The locator's score for what is left of a line. It is known to have been text, so this is low."""
+GHOST = 0.8
+"""The locator's score for what is left of a line."""
 
 
 def available_detector(detector: Detector, warn: Callable[[str], None]) -> Detector:
