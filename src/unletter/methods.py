@@ -18,6 +18,7 @@ from unletter.work import Work
 
 Method = Literal["erase", "inpaint", "blur", "maskout"]
 MASKOUT_GREY = 128
+MAX_TEMPERATURE = 0.6
 HOLE_MARGIN = 3  # in a patch's pixels: detectors clip outlines and the tips of letters
 
 
@@ -80,13 +81,21 @@ class Inpainter:
     def __init__(self, model: Model, seed: int):
         self.model, self._seed = model, seed
 
+    def _temperature(self, image: np.ndarray, hole: np.ndarray) -> float:
+        """A random fill varies as much as the ground around it does, so a clear sky stays clear."""
+        if not self._seed:
+            return 0.0
+        around = dilated(hole, 12) & ~dilated(hole, 4)
+        roughness = max(cv2.mean(cv2.absdiff(image, blurred(image, 2)), around))
+        return min(MAX_TEMPERATURE, roughness / 10)
+
     def fill(self, image: np.ndarray, hole: np.ndarray) -> np.ndarray:
         """(H, W, 3) float32, 0 to 1, valid where the uint8 `hole` is 255."""
         height, width = self.model.padded_size(image)
         noise = np.random.default_rng(self._seed).standard_normal(
             (1, LATENT_CHANNELS, height // 8, width // 8), np.float32
         )
-        return self.model.run(image, hole=hole, noise=noise * bool(self._seed))[0]
+        return self.model.run(image, hole=hole, noise=noise * self._temperature(image, hole))[0]
 
     def remove(self, work: Work, regions: Sequence[Region], whole: bool) -> None:
         for patch, source, text in _views(work, regions):

@@ -101,7 +101,7 @@ def test_postererase_counts_only_its_boxes_in_either_layout(tmp_path):
     box, label = picture.boxes[0], picture.image.copy()
     label[box.slices] = picture.ground[box.slices]
     mask = Image.new("L", (400, 220))
-    ImageDraw.Draw(mask).rectangle((box.left, box.top, box.right - 1, box.bottom - 1), 255)
+    ImageDraw.Draw(mask).rectangle((box.left - 4, box.top - 4, box.right + 2, box.bottom + 2), 255)
     for folder, image in (("images", picture.image), ("labels", label), ("masks", mask)):
         write(tmp_path / "set" / folder / "a.png", image)
     record = json.dumps({"mask": f"{box.left},{box.right - 1},{box.top},{box.bottom - 1};"})

@@ -146,6 +146,12 @@ def test_the_seed_picks_the_inpainters_fill():
     assert np.abs(first.astype(int) - other)[hole].mean() > 0.5
 
 
+def test_a_random_fill_keeps_smooth_ground_smooth():
+    picture = lettered()
+    result = Eraser(detector="builtin", method="inpaint", seed=3).erase(picture.image)
+    assert psnr(result, picture.ground) > 38
+
+
 def test_the_inpainter_beats_telea():
     inpainter, gains = remover("inpaint", None, 0), []
     for seed, photo in enumerate([data.chelsea(), data.coffee(), data.astronaut()]):

@@ -10,8 +10,9 @@ from unletter.annotations import Source, find_sources
 from unletter.batch.masks import read_mask
 from unletter.errors import UsageError
 from unletter.images import walk_images
-from unletter.regions import Box, region_mask
+from unletter.regions import Box
 
+POSTER_MARGIN = 4
 PAIR_FOLDERS = {"images": "labels", "all_images": "all_labels"}
 
 
@@ -26,9 +27,13 @@ class Example:
         """(H, W) bool, where errors count; None for everywhere."""
         if not self.boxes_only:
             return None
-        return (
-            read_mask(self.mask) if self.mask else region_mask(self.source.regions or (), frame) > 0
-        )
+        if self.mask:
+            return read_mask(self.mask)
+        counted = np.zeros((frame.height, frame.width), bool)
+        for box in (region.box for region in self.source.regions or ()):
+            listed = box._replace(right=box.right - 1, bottom=box.bottom - 1)
+            counted[listed.grown(POSTER_MARGIN).within(frame).slices] = True
+        return counted
 
 
 def _by_stem(folder: Path) -> dict[Path, Path]:
