@@ -15,7 +15,7 @@ import numpy as np
 
 from unletter.batches import TEXT_HEIGHT
 from unletter.pixels import resized
-from unletter.regions import Box, Region, region_mask, tiles
+from unletter.regions import Box, Region, bounding_box, region_mask, tiles
 
 # In a patch's own pixels:
 CONTEXT = 24
@@ -78,21 +78,18 @@ def _clusters(regions: list[Region], frame: Box, scale: float) -> Iterator[list[
     yield from clusters.values()
 
 
-def patches(
-    regions: Sequence[Region], frame: Box, text_height: float = TEXT_HEIGHT
-) -> Iterator[Patch]:
+def patches(regions: Sequence[Region], frame: Box) -> Iterator[Patch]:
     """The largest text first, so that finer work comes out on top."""
     by_step = defaultdict(list)
     for region in regions:
         if region.box.within(frame).area:
             by_step[
-                max(0, round(SCALES_PER_OCTAVE * math.log2(region.thickness / text_height)))
+                max(0, round(SCALES_PER_OCTAVE * math.log2(region.thickness / TEXT_HEIGHT)))
             ].append(region)
     for step in sorted(by_step, reverse=True):
         scale = 2 ** (-step / SCALES_PER_OCTAVE)
         for cluster in _clusters(by_step[step], frame, scale):
-            area = Box.around(np.concatenate([region.polygon for region in cluster]))
-            area = area.grown(math.ceil(REACH / scale)).within(frame)
+            area = bounding_box(cluster).grown(math.ceil(REACH / scale)).within(frame)
             for core in tiles(area, round(MAX_SIDE / scale)):
                 window = core.grown(math.ceil((CONTEXT - REACH) / scale)).within(frame)
                 if near := [region for region in cluster if region.box.within(window).area]:

@@ -1,6 +1,6 @@
 """Operations on (H, W) and (H, W, C) arrays that erasing and synthesis share."""
 
-from functools import cache
+from functools import cache, reduce
 
 import cv2
 import numpy as np
@@ -25,6 +25,18 @@ def _disc(radius: int) -> np.ndarray:
 
 def dilated(mask: np.ndarray, radius: int) -> np.ndarray:
     return cv2.dilate(mask, _disc(radius)) if radius > 0 else mask
+
+
+def spread(coverage: np.ndarray, radius: float) -> np.ndarray:
+    """Dilated by a radius that need not be whole."""
+    whole, part = divmod(radius, 1)
+    inner, outer = dilated(coverage, int(whole)), dilated(coverage, int(whole) + 1)
+    return cv2.addWeighted(inner, 1 - part, outer, part, 0)
+
+
+def difference(image: np.ndarray, other: np.ndarray | tuple[float, ...]) -> np.ndarray:
+    """(H, W): the largest in any channel. `other` is a picture, or an OpenCV scalar."""
+    return reduce(cv2.max, cv2.split(cv2.absdiff(image, other)))
 
 
 def blurred(image: np.ndarray, sigma: float) -> np.ndarray:

@@ -7,7 +7,7 @@ letters' shapes for anyone who raises the contrast.
 import cv2
 import numpy as np
 
-from unletter.pixels import dilated
+from unletter.pixels import difference, dilated
 
 SAME = 1
 MIN_SHARE = 0.7
@@ -15,11 +15,6 @@ FAINT = 10
 # In heights of the line:
 MARK_REACH = 0.7
 THICKEST_MARK, LONGEST_MARK, LONGEST_STUB = 0.3, 1.1, 0.8
-
-
-def _distance(image: np.ndarray, colour: np.ndarray) -> np.ndarray:
-    red, green, blue = cv2.split(cv2.absdiff(image, (*colour.tolist(), 0)))
-    return cv2.max(cv2.max(red, green), blue)
 
 
 def _within(blots: np.ndarray, count: int, area: np.ndarray) -> np.ndarray:
@@ -44,7 +39,7 @@ def flatten(
     if not around.any():
         return None
     colour = np.median(image[around], 0).round()
-    distance = _distance(image, colour)
+    distance = difference(image, (*colour.tolist(), 0))
     if (distance[around] <= SAME).mean() < MIN_SHARE:
         return None
 

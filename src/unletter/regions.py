@@ -104,6 +104,10 @@ class Region:
         return [replace(self, polygon=np.array(part, np.float32) / SUBPIXELS) for part in parts]
 
 
+def bounding_box(regions: Iterable[Region]) -> Box:
+    return Box.around(np.concatenate([region.polygon for region in regions]))
+
+
 def region_mask(regions: Iterable[Region], window: Box) -> np.ndarray:
     """The part of the image in `window` as (H, W) uint8: 255 inside a region, 0 elsewhere."""
     mask = np.zeros((window.height, window.width), np.uint8)
@@ -120,6 +124,13 @@ def covered_share(region: Region, mask: np.ndarray) -> float:
     if not window.area:
         return 0.0
     return float(cv2.mean(mask[window.slices], region_mask([region], window))[0]) / 255
+
+
+def share_inside(region: Region, others: Iterable[Region]) -> float:
+    """How much of the region lies in any of the others."""
+    return (
+        float(cv2.mean(region_mask(others, region.box), region_mask([region], region.box))[0]) / 255
+    )
 
 
 def upright_crop(image: np.ndarray, region: Region) -> np.ndarray:

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from unletter.errors import ImageError, UsageError
-from unletter.regions import Box, Region, covered_share, region_mask
+from unletter.regions import Box, Region, covered_share, region_mask, share_inside
 
 TOUCHED, SPARED = 0.03, 0.6
 
@@ -82,19 +82,13 @@ class Selection:
             )
         return area
 
-    def _is_spared(self, region: Region) -> bool:
-        return (
-            cv2.mean(region_mask(self.spare, region.box), region_mask([region], region.box))[0]
-            > SPARED * 255
-        )
-
     def wants(self, region: Region, area: np.ndarray | None) -> bool:
         text = region.text or ""
         return (
             (area is None or covered_share(region, area) > TOUCHED)
             and (self.only is None or bool(re.search(self.only, text)))
             and not (self.keep is not None and re.search(self.keep, text))
-            and not self._is_spared(region)
+            and share_inside(region, self.spare) <= SPARED
         )
 
 

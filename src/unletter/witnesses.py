@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from unletter.regions import Box, Region, covered_share, region_mask
+from unletter.regions import Box, Region, covered_share, region_mask, share_inside
 
 PLAUSIBLE, LIKELY, SURE, CERTAIN = 0.55, 0.7, 0.9, 0.96
 """Of the locator's scores; CERTAIN is used of the recogniser's too."""
@@ -40,8 +40,7 @@ def _beside(line: Region, text: Sequence[Region]) -> bool:
     alike = (
         r for r in text if r.box.within(window).area and 0.5 < r.thickness / line.thickness < 2.5
     )
-    reach = region_mask((part for r in alike for part in r.grown(line.thickness)), line.box)
-    return cv2.mean(reach, region_mask([line], line.box))[0] > 0.1 * 255
+    return share_inside(line, (part for r in alike for part in r.grown(line.thickness))) > 0.1
 
 
 def _is_small(region: Region, frame: Box) -> bool:

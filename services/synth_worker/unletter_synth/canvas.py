@@ -1,14 +1,13 @@
 """A picture that new text is put on, and the pair that comes of it."""
 
 from dataclasses import dataclass
-from functools import reduce
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from unletter.pixels import dilated
-from unletter.regions import Box, Region, region_mask
+from unletter.pixels import difference, dilated
+from unletter.regions import Box, Region, bounding_box, region_mask
 from unletter.style import Mechanism, Style
 from unletter_synth import colours, mechanisms, scenery
 from unletter_synth.blending import composite
@@ -142,9 +141,7 @@ class Canvas:
         if panel is not None or rng.random() < FRAME_SHARE:
             scenery.paint_panel(self.label, rng, lines, panel, tight)
         elif rng.random() < SLAB_SHARE:
-            scenery.paint_slab(
-                self.label, rng, Box.around(np.concatenate([line.polygon for line in lines]))
-            )
+            scenery.paint_slab(self.label, rng, bounding_box(lines))
         if rng.random() < RULE_SHARE:
             scenery.paint_rule(self.label, rng, pick(rng, (lines[0], lines[-1])), colour)
         if rng.random() < LOGO_SHARE:
@@ -184,7 +181,7 @@ class Canvas:
         inked = np.zeros_like(self.real_text_mask)
         for box, planes, _ in self._layers:
             inked[box.slices] |= (planes[3] > FAINT_ALPHA) * np.uint8(255)
-        change = reduce(cv2.max, cv2.split(cv2.absdiff(image, label)))
+        change = difference(image, label)
         if np.count_nonzero(change[inked > 0] > VISIBLE_CHANGE) < max(
             8, 0.08 * cv2.countNonZero(inked)
         ):

@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 from PIL import Image, ImageDraw
 
-from unletter.pixels import dilated
+from unletter.pixels import spread
 from unletter.regions import Box, Region
 from unletter_synth.fonts import Face, sized
 from unletter_synth.phrases import is_arabic
@@ -109,8 +108,5 @@ def set_text(
         outlines.append(_outline(box.grown(round(embolden * em)), vertical))
         top = box.bottom + leading
     if embolden:
-        whole, part = divmod(embolden * em, 1)
-        ink = cv2.addWeighted(
-            dilated(ink, int(whole)), 1 - part, dilated(ink, int(whole) + 1), part, 0
-        )
+        ink = spread(ink, embolden * em)
     return Lettering(np.ascontiguousarray(ink.T) if vertical else ink, outlines)

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from unletter.pixels import blurred, dilated
+from unletter.pixels import blurred, spread
 from unletter.regions import Region
 from unletter.style import Style
 from unletter_synth import colours
@@ -53,13 +53,6 @@ def _lay(planes: np.ndarray, colour: np.ndarray, alpha: np.ndarray) -> None:
     planes *= 1 - alpha
     planes[:3] += (colour[:, None, None] if colour.ndim == 1 else colour) * alpha
     planes[3] += alpha
-
-
-def _spread(alpha: np.ndarray, radius: float) -> np.ndarray:
-    whole, part = divmod(radius, 1)
-    return cv2.addWeighted(
-        dilated(alpha, int(whole)), 1 - part, dilated(alpha, int(whole) + 1), part, 0
-    )
 
 
 def _moved(alpha: np.ndarray, radians: float, distance: float) -> np.ndarray:
@@ -137,7 +130,7 @@ def painted(
     ink = cv2.copyMakeBorder(lettering.ink, *[margin] * 4, cv2.BORDER_CONSTANT) * np.float32(
         1 / 255
     )
-    body = solid = _spread(ink, outer) if border else ink
+    body = solid = spread(ink, outer) if border else ink
     if extrusion:
         for step in np.linspace(0, depth, math.ceil(depth) + 1)[1:]:
             solid = np.maximum(solid, _moved(body, luck[5] * math.pi, step))
@@ -157,7 +150,7 @@ def painted(
         ]
         if extra.double_outline:
             _lay(planes, accents[3], body)
-        _lay(planes, edge, _spread(ink, inner) if extra.double_outline else body)
+        _lay(planes, edge, spread(ink, inner) if extra.double_outline else body)
     _lay(planes, _fill(rng, ink, colour, ground, extra, unit), ink)
 
     if style.blur:

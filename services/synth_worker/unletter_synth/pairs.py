@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from unletter.batches import TEXT_HEIGHT
 from unletter.pixels import resized
-from unletter.regions import Box, Region
+from unletter.regions import Box, Region, bounding_box
 from unletter.style import Mechanism, Style, random_style
 from unletter_synth import scenery
 from unletter_synth.canvas import Canvas, Pair
@@ -81,7 +81,7 @@ def _add_neighbour(rng: Generator, canvas: Canvas) -> None:
     """A line in another look, as close above or below as it fits, and often on a panel."""
     height, width = canvas.label.shape[:2]
     first, size = (
-        Box.around(np.concatenate([line.polygon for line in canvas.lines])),
+        bounding_box(canvas.lines),
         log_uniform(rng, 9, 26),
     )
     steps = size / 2 + np.arange(2, 20, 2)

@@ -16,7 +16,7 @@ class Job:
     """Its path below the output folder; masks are matched and saved by it."""
 
 
-def _same_file(first: Path, second: Path) -> bool:
+def same_file(first: Path, second: Path) -> bool:
     return first.exists() and second.exists() and first.samefile(second)
 
 
@@ -50,7 +50,7 @@ class Plan:
             place = self._place(path)
             if (other := taken.setdefault(place, path)) != path:
                 raise UsageError(f"{other} and {path} would both be written to {place}")
-            if _same_file(path, place) and not overwrite:
+            if same_file(path, place) and not overwrite:
                 raise UsageError(
                     f"the output would replace the input {path}; give --overwrite if that is meant"
                 )

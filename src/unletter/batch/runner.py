@@ -11,7 +11,7 @@ import numpy as np
 
 from unletter.batch.ledger import Ledger, fingerprint
 from unletter.batch.masks import matching_mask, read_mask, saved_name
-from unletter.batch.plan import Job, Plan
+from unletter.batch.plan import Job, Plan, same_file
 from unletter.batch.report import Record, frame_record
 from unletter.eraser import Eraser, Result
 from unletter.errors import ImageError
@@ -86,7 +86,7 @@ class Runner:
             selection = replace(selection, mask=read_mask(mask_path))
 
         def edit(view: np.ndarray, frame: int, plane: str) -> Result:
-            found = eraser.find(view, options.words or selection.needs_text, selection)
+            found = eraser.find(view, options.words, selection)
             if options.dry_run:
                 result = eraser.choose(view, selection, found)
                 erased = region_mask(result.erased, Box.of(view))
@@ -117,7 +117,7 @@ class Runner:
         if self._options.overwrite:
             return
         for path in self._outputs(job):
-            if path.exists() and path.samefile(job.source):
+            if same_file(path, job.source):
                 raise ImageError(f"{path} is the input itself; give --overwrite to replace it")
             if (
                 path.exists()

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
 from unletter.annotations import ILLEGIBLE
 from unletter.detection import TextFinder
 from unletter.evaluation.pixels import VISIBLE_CHANGE
+from unletter.pixels import difference
 from unletter.regions import Box, Region, covered_share, region_mask
 
 MAX_BOX_HEIGHT = 2.5  # times the word's; the detector also draws huge boxes on bare panels
@@ -36,7 +36,7 @@ def word_outcomes(
 
 def harm(before: np.ndarray, after: np.ndarray, words: Sequence[Region]) -> float:
     """The percentage of pixels that changed visibly, further than half its height from any word."""
-    changed = cv2.absdiff(before, after).max(2) > VISIBLE_CHANGE
+    changed = difference(before, after) > VISIBLE_CHANGE
     for word in words:
         changed[word.box.grown(int(word.thickness) // 2 + 4).within(Box.of(before)).slices] = False
     return 100 * float(changed.mean())
