@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,7 +14,7 @@ LOCATOR_STRIDE = 2
 KERNEL_RATIOS = (0.7, 0.4)
 """The locator's maps are the full one and these shrunken ones, at 1/LOCATOR_STRIDE of the size."""
 LATENT_CHANNELS = 4
-STATE_SIZES = {"statistics": 16, "vgg": 1000}
+STATE_SIZES = {"statistics": 16, "vgg": 1000, "none": 1}
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,14 @@ class Reward:
     """None for an image without real text."""
 
 
+class Call(NamedTuple):
+    """How one gRPC call to the policy went."""
+
+    method: str
+    code: str
+    seconds: float
+
+
 @dataclass
 class Batch:
     planes: dict[str, np.ndarray] = field(default_factory=dict)
@@ -53,6 +61,8 @@ class Batch:
     skipped: dict[str, str] = field(default_factory=dict)
     """Images newly found unreadable, with the reason."""
     seconds: float = 0.0
+    worker: str = ""
+    calls: list[Call] = field(default_factory=list)
 
 
 class StylePolicy(Protocol):

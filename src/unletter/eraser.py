@@ -60,6 +60,7 @@ class Eraser:
 
     `model` is a folder that `unletter train` wrote, for the chosen `method`; `locator` is one for
     the built-in detector. Both default to the shipped weights. `seed` picks the inpainter's fill.
+    `threads` is how many each network uses; 0 is one for each core.
     """
 
     def __init__(
@@ -70,6 +71,7 @@ class Eraser:
         *,
         locator: FilePath | None = None,
         seed: int = 0,
+        threads: int = 0,
     ):
         for value, kind in ((detector, Detector), (method, Method)):
             if value not in get_args(kind):
@@ -77,10 +79,10 @@ class Eraser:
         if seed < 0:
             raise UsageError("the seed must not be negative")
         self.method = method
-        self._remover = remover(method, Path(model) if model else None, seed)
+        self._remover = remover(method, Path(model) if model else None, seed, threads)
         self.detector = available_detector(detector, warnings.warn)
         """The one in use: `builtin` if `auto` could not have PaddleOCR's models."""
-        self._finder = TextFinder(self.detector, locator=Path(locator) if locator else None)
+        self._finder = TextFinder(self.detector, threads, Path(locator) if locator else None)
 
     def identity(self) -> str:
         """Differs between two erasers whose results may differ."""
@@ -125,7 +127,8 @@ class Eraser:
                 self._remover.remove(work, remaining, whole)
                 remaining = self._remaining(work, remaining)
         if (marked := selection.marked(frame)) is not None:
-            erased = erased + self._fill(work, marked, unexplained_marks(marked, erased + kept))
+            free = marked if work.allowed is None else marked & work.allowed
+            erased = erased + self._fill(work, free, unexplained_marks(marked, erased + kept))
         if (brushed := selection.brushed(frame)) is not None:
             erased = erased + self._fill(work, brushed, unexplained_marks(brushed, []))
         return Result(work.image, work.mask, erased, kept, remaining)

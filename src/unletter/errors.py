@@ -11,3 +11,7 @@ class UsageError(UnletterError):
 
 class ImageError(UnletterError):
     """One image cannot be read or written. Others may go on."""
+
+
+class NonFiniteLoss(UnletterError):
+    """Training has diverged."""

@@ -118,11 +118,11 @@ class Obscurer:
             work.blend(core, patch.enlarged(fill, core), (hole > 0).astype(np.float32))
 
 
-def remover(method: Method, model: Path | None, seed: int) -> Remover:
+def remover(method: Method, model: Path | None, seed: int, threads: int) -> Remover:
     if method == "inpaint":
-        return Inpainter(Model(model or shipped("inpainter"), ("inpainter",)), seed)
+        return Inpainter(Model(model or shipped("inpainter"), ("inpainter",), threads), seed)
     if method == "erase":
-        network = Model(model or shipped("default"), ("default", "paper"))
+        network = Model(model or shipped("default"), ("default", "paper"), threads)
         return (
             WholeImageEraser(network)
             if network.description.preset == "paper"

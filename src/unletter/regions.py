@@ -55,8 +55,8 @@ class Box(NamedTuple):
 
     @classmethod
     def around(cls, points: np.ndarray) -> "Box":
-        (left, top), (right, bottom) = np.floor(points.min(0)), np.floor(points.max(0)) + 1
-        return cls(int(left), int(top), int(right), int(bottom))
+        left, top, width, height = cv2.boundingRect(np.asarray(points, np.float32))
+        return cls(left, top, left + width, top + height)
 
     def corners(self) -> np.ndarray:
         x, y = [self.left, self.right - 1], [self.top, self.bottom - 1]
@@ -92,8 +92,10 @@ class Region:
         self, scale: float | tuple[float, float], shift: tuple[float, float] = (0, 0)
     ) -> "Region":
         """This region in the image resized by `scale`, and then moved by `shift`."""
-        points = (self.polygon + 0.5) * np.array(scale) - 0.5 + np.array(shift)
-        return replace(self, polygon=points.astype(np.float32))
+        across, down = scale if isinstance(scale, tuple) else (scale, scale)
+        moved = across / 2 - 0.5 + shift[0], down / 2 - 0.5 + shift[1]
+        points = self.polygon * (across, down) + moved
+        return Region(points.astype(np.float32), self.text, self.score)
 
     def grown(self, margin: float) -> list["Region"]:
         """A negative margin shrinks it, which may leave several parts or none."""
@@ -133,12 +135,12 @@ def share_inside(region: Region, others: Iterable[Region]) -> float:
     )
 
 
-def upright_crop(image: np.ndarray, region: Region) -> np.ndarray:
+def upright_crop(image: np.ndarray, region: Region, margin: int = 0) -> np.ndarray:
     """The region's tightest rectangle, turned by at most 45° to stand upright."""
     centre, (width, height), degrees = cv2.minAreaRect(region.polygon)
     if abs(degrees) > 45:
         width, height, degrees = height, width, degrees - np.copysign(90, degrees)
-    size = round(width) + 1, round(height) + 1
+    size = round(width) + 1 + 2 * margin, round(height) + 1 + 2 * margin
     turn = cv2.getRotationMatrix2D(centre, degrees, 1)
     turn[:, 2] += np.subtract(size, 1) / 2 - centre
     return cv2.warpAffine(image, turn, size, borderMode=cv2.BORDER_REPLICATE)

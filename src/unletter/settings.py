@@ -40,7 +40,11 @@ class Settings(BaseModel):
     checkpoint_seconds: float = Field(60, gt=0)
     """Time between checkpoints."""
     metrics_port: int | None = Field(None, ge=1, le=65535)
-    """Serve Prometheus metrics on this port of 127.0.0.1."""
+    """Serve Prometheus metrics on this port."""
+    metrics_host: str = "127.0.0.1"
+    """The address that they are served on. They need no token, and hold no names or words."""
+    compile: bool | None = None
+    """Compile the losses with `torch.compile`; if not given, on a GPU only."""
 
     detector: Detector | Literal["none"] = "auto"
     """Finds the text of images that come without boxes; `none` takes them to hold no text."""
@@ -58,6 +62,18 @@ class Settings(BaseModel):
     """How fast a run moves on through a large set of images."""
     reuse: int = Field(3, ge=1, le=64)
     """How often a batch is learnt from; mirrored and recoloured after the first time."""
+    max_reuse: int = Field(8, ge=1, le=64)
+    """How far `reuse` may rise while no fresh batch is ready."""
+    lifted_share: float = Field(0.5, ge=0, le=1)
+    """Of pairs that the policy does not draw: text lifted from your images, shadows and all."""
+    pairs: str | None = None
+    """A set of retouched pairs to learn from too, in any layout that `eval` reads."""
+    pairs_share: float = Field(0.4, gt=0, le=1)
+    """Of pairs that the policy does not draw: those cut from `pairs`."""
+    held_out: int = Field(16, ge=1, le=128)
+    """The most images that are kept from training to check the result on; 15% otherwise."""
+    validation_pairs: int = Field(192, ge=1, le=4096)
+    """Fixed samples, made on those images, that are scored at each checkpoint."""
 
     batch_size: int = Field(16, ge=2, le=4096)
     """Samples in a step."""
@@ -93,8 +109,10 @@ class Settings(BaseModel):
     """The share of pairs whose style the policy draws; the rest are drawn at random."""
     plainness: float = Field(0.6, ge=0, le=1)
     """How much random styles lean to sharp, opaque, straight, rendered text; 0 is uniform."""
-    policy_state: Literal["statistics", "vgg"] = "statistics"
-    """What the policy sees of an image: statistics of its text and ground, or VGG-16's logits."""
+    styles: Literal["all", "basic", "basic+replication"] = "all"
+    """What random styles may use; the last two are the baselines of the paper's Table 4."""
+    policy_state: Literal["statistics", "vgg", "none"] = "statistics"
+    """What the policy sees of an image: statistics of its look, VGG-16's logits, or nothing."""
     policy_every: int = Field(8, ge=1)
     """Fresh batches between updates of the policy."""
     policy_samples: int = Field(100, ge=2)
@@ -112,6 +130,8 @@ class Settings(BaseModel):
     def _consistent(self) -> Self:
         if self.steps and self.minutes:
             raise ValueError("give steps or minutes, not both")
+        if self.pairs and not self.erases:
+            raise ValueError(f"the {self.preset} preset does not learn from pairs")
         if self.preset in ("paper", "locator") and (self.height % 32 or self.width % 32):
             raise ValueError(
                 f"height and width must be multiples of 32 for the {self.preset} preset"
@@ -121,6 +141,10 @@ class Settings(BaseModel):
     @property
     def erases(self) -> bool:
         return self.preset in ("default", "paper")
+
+    @property
+    def lifts(self) -> bool:
+        return self.erases and self.lifted_share > 0
 
     @property
     def uses_policy(self) -> bool:
@@ -144,6 +168,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "width": 512,
         "new_images_per_batch": 32,
         "reuse": 1,
+        "max_reuse": 1,
+        "lifted_share": 0,
+        "validation_pairs": 8,
         "batch_size": 32,
         "micro_batch": 2,
         "optimiser": "adam",
@@ -165,6 +192,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "width": 224,
         "batch_size": 12,
         "reuse": 1,
+        "max_reuse": 1,
         "new_images_per_batch": 6,
         "learning_rate": 2e-3,
     },

@@ -35,6 +35,10 @@ class Style(NamedTuple):
     shadow_blur: int = 0
     shadow_opacity: int = 0
 
+    def basic(self) -> "Style":
+        """Straight, sharp and undecorated: Table 4's basic rendering."""
+        return Style(self.mechanism, self.font, self.colour, self.size)
+
 
 CHOICES = Style(2, 12, 3, 3, 4, 4, 2, 2, 2, 2, 2, 2, 4, 3, 2, 8, 4, 3, 5, 5)
 """How many choices each element has."""
@@ -60,5 +64,7 @@ def random_style(rng: np.random.Generator, can_replicate: bool, plainness: float
     """Uniform if `plainness` is 0. That is the chance of each of `_SELDOM` being left plain."""
     style = Style(*rng.integers(CHOICES).tolist())
     style = style._replace(**{name: 0 for name in _SELDOM if rng.random() < plainness})
+    if rng.random() < plainness / 2:  # outlines and shadows are what an eraser leaves behind
+        style = style._replace(decoration=1)
     can_replicate = can_replicate and rng.random() >= plainness
     return style if can_replicate else style._replace(mechanism=Mechanism.CUSTOMISE)

@@ -4,7 +4,6 @@ import os
 import sys
 
 import cv2
-from threadpoolctl import threadpool_limits
 
 
 def usable_cores() -> int:
@@ -13,6 +12,8 @@ def usable_cores() -> int:
 
 def limit_threads(torch_threads: int) -> None:
     """OpenCV and BLAS get one each: on small pictures their threads cost more than they give."""
+    from threadpoolctl import threadpool_limits  # erasing goes without it
+
     cv2.setNumThreads(1)
     threadpool_limits(1, "blas")
     if torch := sys.modules.get("torch"):

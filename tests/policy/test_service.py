@@ -12,6 +12,7 @@ from grpc_health.v1 import health_pb2, health_pb2_grpc
 from unletter.batches import Reward
 from unletter.rpc import policy_pb2
 from unletter.rpc.client import Endpoint, PolicyClient
+from unletter.rpc.messages import MAX_MESSAGE_BYTES, authorisation
 from unletter.settings import load_settings
 from unletter.style import Style
 from unletter_policy.policy import Policy
@@ -69,20 +70,37 @@ def test_bad_calls_are_refused_and_change_nothing(server):
         Reward(replace(draw, style=(1, 2)), 0.0, None),
         Reward(replace(draw, state=np.zeros(3)), 0.0, None),
     ):
-        with pytest.raises(grpc.RpcError) as refusal:
-            client.report([good, good, bad])
-        assert refusal.value.code() == grpc.StatusCode.INVALID_ARGUMENT
-    with pytest.raises(grpc.RpcError) as refusal:
-        PolicyClient(server.endpoint._replace(token="wrong")).report([good, good])
-    assert refusal.value.code() == grpc.StatusCode.UNAUTHENTICATED
+        assert client.report([good, good, bad]) == {}
+        assert client.take_calls()[-1].code == "INVALID_ARGUMENT"
+    stranger = PolicyClient(server.endpoint._replace(token="wrong"))
+    assert (stranger.report([good, good]), stranger.snapshot()) == ({}, None)
+    assert {call.code for call in stranger.take_calls()} == {"UNAUTHENTICATED"}
     assert client.snapshot() == before
+
+
+def test_malformed_and_oversized_messages_harm_nothing(server):
+    client, rng = PolicyClient(server.endpoint), np.random.default_rng(0)
+    before, channel = client.snapshot(), grpc.insecure_channel(server.endpoint.address)
+    token = [authorisation(server.endpoint.token)]
+    too_many = policy_pb2.SampleRequest(images=[policy_pb2.Image(state=[0] * 16)] * 5000)
+    sent = [(m, b"\x0a\xff" + rng.bytes(40)) for m in ("Sample", "Report") for _ in range(20)]
+    sent += [("Report", bytes(MAX_MESSAGE_BYTES + 1)), ("Sample", too_many.SerializeToString())]
+    codes = []
+    for method, content in sent:
+        with pytest.raises(grpc.RpcError) as refusal:
+            channel.unary_unary(f"/{SERVICE}/{method}")(content, timeout=20, metadata=token)
+        codes.append(refusal.value.code().name)
+    assert codes[-2:] == ["RESOURCE_EXHAUSTED", "INVALID_ARGUMENT"]
+    assert client.snapshot() == before
+    assert len(client.sample(STATES, CAN, 0)) == len(STATES)
 
 
 def test_a_silent_policy_costs_one_deadline_and_gives_no_styles():
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        client = PolicyClient(Endpoint(f"127.0.0.1:{silent.getsockname()[1]}", ""), deadline_s=0.2)
+        client = PolicyClient(Endpoint(f"127.0.0.1:{silent.getsockname()[1]}", ""), deadline_s=0.5)
         assert client.sample(STATES, CAN, 0) == []
-        assert client.report([]) == {"policy_outages": 2}
+        assert client.report([]) == {}
+        assert [call.code for call in client.take_calls()] == ["DEADLINE_EXCEEDED"]
 
 
 def test_the_stubs_match_the_contract(tmp_path):

@@ -14,6 +14,7 @@ from unletter_synth import pairs, study_cache
 from unletter_synth.layout import SynthesisFailed
 from unletter_synth.library import FIRST_WINDOW, WINDOW, Library
 from unletter_synth.locator_samples import kernel_maps
+from unletter_synth.source_list import Material
 from unletter_synth.study_cache import StudyCache
 from unletter_synth.worker import SynthWorker
 
@@ -22,7 +23,7 @@ SETTINGS = load_settings(detector="none", batch_size=6)
 
 @pytest.fixture
 def worker(boxed_folder, tmp_path, fonts):
-    made = SynthWorker(find_sources(boxed_folder), SETTINGS, tmp_path)
+    made = SynthWorker(Material(find_sources(boxed_folder)), SETTINGS, tmp_path)
     made._fonts = fonts
     return made
 

@@ -22,7 +22,10 @@ from unletter.cli.main import main
 from unletter_trainer import job
 from unletter_trainer.run_folder import LEARNER, POLICY, Position, RunFolder
 
-QUICK = 'init = "random"\nbatch_size = 6\nreuse = 1\npolicy_every = 2\nthreads = 1\n'
+QUICK = (
+    'init = "random"\nbatch_size = 6\nreuse = 1\nmax_reuse = 1\nvalidation_pairs = '
+    '12\ndetector = "builtin"\npolicy_every = 2\nthreads = 1\n'
+)
 
 
 @pytest.fixture
@@ -37,21 +40,23 @@ def test_a_run_lowers_the_loss_and_resumes(training, tmp_path):
     assert first.returncode == 0, first.stderr
     assert "core_worker" not in first.stderr
     assert re.search(r"step 70 +loss [\d.]+ +realism reward .* left", first.stderr)
-    before, position = folder.logged(), folder.position()
+    before, position = list(folder.records()), folder.position()
     assert before[-1]["step"] == 70
     assert before[-1]["loss"] < 0.75 * before[0]["loss"]
     assert 70 <= position.batches <= 70 + 2 * 3, "prefetch is bounded"
 
     second = run(*training, "--steps", 76)
     assert "resuming" in second.stderr
-    assert folder.logged()[:-1] == before
-    assert folder.logged()[-1]["step"] == 76
+    assert list(folder.records())[:-1] == before
+    assert list(folder.records())[-1]["step"] == 76
     assert folder.position().batches >= position.batches + 6, "no batch is replayed"
     assert load(folder.checkpoint_file(LEARNER))["optimisers.adam.0.step"] == 76
-    assert load(folder.checkpoint_file(POLICY))["counts"][0] > before[-1]["policy_version"]
+    assert load(folder.checkpoint_file(POLICY))["counts"][0] > max(
+        r.get("policy_version", 0) for r in before
+    )
 
     files = {path.suffix for path in folder.path.rglob("[!.]*") if path.is_file()}
-    assert files == {".json", ".jsonl", ".safetensors", ".onnx", ".msgpack", ".html"}
+    assert files == {".json", ".jsonl", ".safetensors", ".onnx", ".msgpack", ".html", ".png"}
     assert "<polyline" in folder.report.read_text()
     image = lettered().image
     assert (Eraser(folder.model, "builtin").erase(image) != image).any()
@@ -79,7 +84,7 @@ def test_ctrl_c_saves_and_leaves_no_process(training, tmp_path):
     assert process.returncode == 130
     assert f"saved at step {folder.position().step}" in rest
     assert "Traceback" not in rest
-    assert folder.logged()[-1]["step"] == folder.position().step
+    assert list(folder.records())[-1]["step"] == folder.position().step
     assert len(children) > 4
     assert [
         p for p in psutil.wait_procs(children, timeout=5)[1] if p.status() != psutil.STATUS_ZOMBIE
@@ -97,13 +102,15 @@ import json, sys
 from pathlib import Path
 from unletter.ray_runtime import running_ray
 from unletter.settings import load_settings
-from unletter_trainer.job import ActorTraining
+from unletter_synth.source_list import Material
 from unletter_trainer.run_folder import RunFolder
 
 with running_ray(num_gpus=1, num_cpus=2):
     import ray
-    job = ActorTraining([], load_settings(workers=2), RunFolder(Path(sys.argv[1])))
-    actors = [job.trainer, job.policy, *job.workers]
+    from unletter_trainer.crew import Crew
+    crew = Crew(Material([]), load_settings(workers=2), RunFolder(Path(sys.argv[1])))
+    crew.advance(0)
+    actors = [member.actor for member in crew.members.values()]
     claims = [actor.__ray_call__.remote(lambda _: len(ray.get_gpu_ids())) for actor in actors]
     print(json.dumps(ray.get(claims)))
 """
@@ -212,7 +219,7 @@ def test_a_run_never_replaces_another_model_or_changes_its_network(boxed_folder,
     assert "preset paper" in capsys.readouterr().err
 
 
-def test_a_killed_run_resumes_from_its_last_whole_checkpoint(tmp_path):
+def test_a_folder_gives_its_last_whole_checkpoint(tmp_path):
     folder = RunFolder(tmp_path)
     for step in (10, 20, 30):
         folder.log({"step": step})
@@ -224,6 +231,6 @@ def test_a_killed_run_resumes_from_its_last_whole_checkpoint(tmp_path):
         file.write('{"step": 5')
     (folder.checkpoints / ".0a1b.partial").mkdir()
     folder.forget_metrics_after(folder.position().step)
-    assert [record["step"] for record in folder.logged()] == [10, 20, 30]
+    assert [record["step"] for record in folder.records()] == [10, 20, 30]
     assert (folder.checkpoint_file(LEARNER), folder.checkpoint_file(POLICY)) == (b"30", b"policy")
     assert len(list(folder.checkpoints.glob("step-*"))) == 2

@@ -13,7 +13,11 @@ class PolicyActor:
         from unletter_policy.server import PolicyServer
 
         limit_threads(1)
-        self._server = PolicyServer(Policy(settings, snapshot), ray.util.get_node_ip_address())
+        self._policy = Policy(settings, snapshot)
+        self._server = PolicyServer(self._policy, ray.util.get_node_ip_address())
+        self._told = self._policy.version
 
-    def endpoint(self) -> Endpoint:
-        return self._server.endpoint
+    def latest(self) -> tuple[Endpoint, bytes | None]:
+        """Where it listens, and its state if it has learnt since the last call."""
+        told, self._told = self._told, self._policy.version
+        return self._server.endpoint, self._policy.snapshot() if told != self._told else None

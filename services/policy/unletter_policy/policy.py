@@ -23,6 +23,7 @@ from unletter_policy.network import Choices, StyleNetwork
 from unletter_policy.reinforce import combined_reward, importance_weights, reinforce_loss
 
 MAX_VERSIONS_LATE = 8
+MAX_PER_CALL = 4096
 
 
 def _acts(styles: Tensor) -> Tensor:
@@ -54,6 +55,8 @@ class Policy:
             raise ValueError(f"a state is {self._state_size} finite numbers")
 
     def sample(self, states: np.ndarray, can_replicate: Sequence[bool], seed: int) -> list[Draw]:
+        if len(states) > MAX_PER_CALL:
+            raise ValueError(f"a call takes {MAX_PER_CALL} images at most")
         for state in states:
             self._check_state(state)
         if not len(states):
@@ -122,8 +125,10 @@ class Policy:
         for name, distribution, acting in zip(
             Style._fields, choices.distributions, acts.T, strict=True
         ):
-            if distribution.shape[1] == 2 and acting.any():
-                metrics[f"probability_{name}"] = float(distribution[acting > 0, 1].mean())
+            if acting.any():
+                chances = distribution[acting > 0].mean(0).tolist()
+                metrics |= {f"choice_{name}_{i}": round(p, 3) for i, p in enumerate(chances)}
+                metrics |= {f"probability_{name}": chances[1]} if len(chances) == 2 else {}
         return metrics
 
     def snapshot(self) -> bytes:

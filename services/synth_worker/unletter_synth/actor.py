@@ -2,16 +2,26 @@
 
 from pathlib import Path
 
+from unletter.batches import Batch
 from unletter.rpc.client import Endpoint, PolicyClient
 from unletter.settings import Settings
 from unletter.threads import limit_threads
-from unletter_synth.source_list import read_sources
+from unletter_synth.source_list import Material
 from unletter_synth.worker import SynthWorker
 
 
-class SynthActor(SynthWorker):
-    def __init__(self, sources: Path, settings: Settings, cache: Path, policy: Endpoint | None):
+class SynthActor:
+    def __init__(self, material: Material, settings: Settings, cache: Path):
         limit_threads(1)
-        super().__init__(
-            read_sources(sources), settings, cache, PolicyClient(policy) if policy else None
-        )
+        self._policy = PolicyClient()
+        self._worker = SynthWorker(material, settings, cache, self._policy)
+
+    def batch(self, number: int, policy: Endpoint | None) -> Batch:
+        """`policy` is where it listens now: a policy that was started again has a new address."""
+        self._policy.connect(policy)
+        batch = self._worker.batch(number)
+        batch.calls = self._policy.take_calls()
+        return batch
+
+    def held_out(self) -> Batch:
+        return self._worker.held_out()

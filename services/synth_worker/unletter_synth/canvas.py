@@ -21,6 +21,7 @@ from unletter_synth.study import Line, Study
 FAINT_ALPHA = 0.025
 FAINT_CHANGE = 7
 VISIBLE_CHANGE = 20
+SCENERY_REACH = 192
 FRAME_SHARE, SLAB_SHARE = 0.07, 0.22
 KNOCKOUT_SHARE = 0.4
 """Of text on panels: in the colour of the ground outside, so that only shape tells them apart."""
@@ -61,13 +62,21 @@ class Canvas:
         room: tuple[float, float],
         places: np.ndarray,
         banner: bool = False,
+        lifted: bool = False,
     ) -> bool:
-        """Put text at the first of `places` where it touches no other. False if there is none."""
+        """Put text at the first of `places` where it touches no other. False if there is none.
+
+        `lifted` replicates the source line whole, and not as MSER cut it out.
+        """
         # Separate streams, so that one element of the style does not disturb the others' luck.
         shape_rng, colour_rng, paint_rng, scene_rng = rng.spawn(4)
         copied = source if style.mechanism == Mechanism.REPLICATE else None
         if copied:
-            layer = mechanisms.replica(shape_rng, copied, size, room)
+            layer = (
+                mechanisms.transplant(shape_rng, copied.lifted, size, room)
+                if lifted and copied.lifted
+                else mechanisms.replica(shape_rng, copied, size, room)
+            )
             shape = layer.planes.shape[1:]
         else:
             lettering = mechanisms.lettering(shape_rng, self._fonts, style, source, size, room)
@@ -135,22 +144,44 @@ class Canvas:
         inside = spot.within(self._frame)
         planes = layer.planes[(slice(None), *inside.moved(-spot.left, -spot.top).slices)]
         lines = [line.mapped(1, spot[:2]) for line in layer.lines]
-        before, others = self.label.copy(), self._taken.copy()
+        near = spot.grown(SCENERY_REACH).within(self._frame)
+        before, others = self.label[near.slices].copy(), self._taken[near.slices].copy()
         self._taken[inside.slices] = (planes[3] > FAINT_ALPHA) * np.uint8(255)
-        self._taken |= region_mask(lines, self._frame)
-        if panel is not None or rng.random() < FRAME_SHARE:
-            scenery.paint_panel(self.label, rng, lines, panel, tight)
-        elif rng.random() < SLAB_SHARE:
-            scenery.paint_slab(self.label, rng, bounding_box(lines))
-        if rng.random() < RULE_SHARE:
-            scenery.paint_rule(self.label, rng, pick(rng, (lines[0], lines[-1])), colour)
-        if rng.random() < LOGO_SHARE:
-            scenery.paint_logo(
-                self.label, rng, lines[0], pick(rng, (colour, colours.any_colour(rng))), self._taken
-            )
-        cv2.copyTo(before, others, self.label)  # scenery covers no earlier text, real or new
+        label, taken = self.label[near.slices], self._taken[near.slices]
+        taken |= region_mask(lines, near)
+        self._furnish(
+            rng,
+            label,
+            taken,
+            [r.mapped(1, (-near.left, -near.top)) for r in lines],
+            colour,
+            panel,
+            tight,
+        )
+        cv2.copyTo(before, others, label)  # scenery covers no earlier text, real or new
         self._layers.append((inside, planes, poisson))
         self.lines += lines
+
+    @staticmethod
+    def _furnish(
+        rng: Generator,
+        label: np.ndarray,
+        taken: np.ndarray,
+        lines: list[Region],
+        colour: np.ndarray,
+        panel: np.ndarray | None,
+        tight: bool,
+    ) -> None:
+        if panel is not None or rng.random() < FRAME_SHARE:
+            scenery.paint_panel(label, rng, lines, panel, tight)
+        elif rng.random() < SLAB_SHARE:
+            scenery.paint_slab(label, rng, bounding_box(lines))
+        if rng.random() < RULE_SHARE:
+            scenery.paint_rule(label, rng, pick(rng, (lines[0], lines[-1])), colour)
+        if rng.random() < LOGO_SHARE:
+            scenery.paint_logo(
+                label, rng, lines[0], pick(rng, (colour, colours.any_colour(rng))), taken
+            )
 
     def lettered(self) -> np.ndarray:
         image = self.label.copy()
@@ -173,24 +204,29 @@ class Canvas:
             found += [Region(decoy.corners())] if self._is_free(decoy) else []
         return found
 
-    def pair(self, rng: Generator, style: Style) -> Pair:
+    def pair(self, rng: Generator, style: Style, camera: Camera) -> Pair:
         if not self._layers:
             raise SynthesisFailed("no blank place is large enough")
-        camera = Camera.draw(rng, *self.label.shape[:2])
         image, label = camera.photograph(self.lettered()), camera.photograph(self.label)
         inked = np.zeros_like(self.real_text_mask)
         for box, planes, _ in self._layers:
             inked[box.slices] |= (planes[3] > FAINT_ALPHA) * np.uint8(255)
-        change = difference(image, label)
-        if np.count_nonzero(change[inked > 0] > VISIBLE_CHANGE) < max(
-            8, 0.08 * cv2.countNonZero(inked)
-        ):
+        strokes, shown = np.zeros_like(inked), 0
+        for box, _, _ in self._layers:
+            near = box.grown(6).within(self._frame).slices
+            change = difference(image[near], label[near])
+            shown += cv2.countNonZero(cv2.compare(change, VISIBLE_CHANGE, cv2.CMP_GT) & inked[near])
+            strokes[near] |= _with_halo(inked[near], change)
+        if shown < max(8, 0.08 * cv2.countNonZero(inked)):
             raise SynthesisFailed("the text does not show on its ground")
-        # Sharpening and JPEG leave a halo that traces the letters, so it has to go with them.
-        halo = cv2.compare(cv2.blur(change, (3, 3)), FAINT_CHANGE, cv2.CMP_GT) & dilated(inked, 3)
-        halo = (halo | dilated(inked, 1)) & cv2.compare(change, 1, cv2.CMP_GT)
-        strokes = cv2.morphologyEx(inked | halo, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
         strokes &= ~self.real_text_mask
         label = cv2.copyTo(label, strokes, image.copy())
         regions = region_mask(self._detections(rng), self._frame) & ~self.real_text_mask
         return Pair(image, label, strokes, regions, self.real_text_mask, style, self.lines)
+
+
+def _with_halo(inked: np.ndarray, change: np.ndarray) -> np.ndarray:
+    """Sharpening and JPEG leave a halo that traces the letters, so it has to go with them."""
+    halo = cv2.compare(cv2.blur(change, (3, 3)), FAINT_CHANGE, cv2.CMP_GT) & dilated(inked, 3)
+    halo = (halo | dilated(inked, 1)) & cv2.compare(change, 1, cv2.CMP_GT)
+    return cv2.morphologyEx(inked | halo, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))

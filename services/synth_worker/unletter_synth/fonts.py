@@ -3,9 +3,12 @@
 import io
 import logging
 import os
+import zlib
+from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +42,13 @@ class Face:
     weight: int
     coverage: bytes
     """For each code point of the basic plane, 1 if the face has a glyph."""
+
+    @cached_property
+    def number(self) -> int:
+        """Differs between faces, and is the same on any machine."""
+        return zlib.crc32(
+            self.file if isinstance(self.file, bytes) else os.fsencode(self.file.name)
+        )
 
     def drawable(self, text: str) -> str:
         """The text without the characters that would come out as missing-glyph boxes."""
@@ -106,8 +116,8 @@ class Fonts:
         return {name: faces for name, faces in found.items() if faces}
 
     def any_script(self, rng: Generator) -> str:
-        shares = np.cumsum([SCRIPT_SHARES[name] for name in self.by_script])
-        return list(self.by_script)[np.searchsorted(shares, rng.random() * shares[-1])]
+        shares = [*accumulate(SCRIPT_SHARES[name] for name in self.by_script)]
+        return list(self.by_script)[bisect(shares, rng.random() * shares[-1])]
 
     def choose(self, rng: Generator, script: str, choice: int) -> tuple[Face, float]:
         """A face from the `choice`-th twelfth by weight, and how far to embolden it, in ems.

@@ -12,6 +12,8 @@ from unletter.regions import Box, Region
 from unletter_synth.fonts import Face, sized
 from unletter_synth.phrases import is_arabic
 
+UNIT_OUTLINE = np.array([(x / 8, 0) for x in range(9)] + [(1 - x / 8, 1) for x in range(9)])
+
 
 class SynthesisFailed(Exception):
     """No pair can be made of this image, style and seed."""
@@ -59,7 +61,7 @@ def _set_line(
         ink, box, advance = glyph(face, em, token)
         if placed and pen + (em if vertical else advance) > length:
             break
-        if ink.any():
+        if ink.size and not token.isspace():
             spot = (-round(advance / 2), round(pen)) if vertical else (round(pen), 0)
             placed.append((ink, box.moved(*spot)))
         pen += (em if vertical else advance) + tracking * em
@@ -76,8 +78,7 @@ def _set_line(
 
 def _outline(box: Box, vertical: bool) -> Region:
     """With points along the long sides, so that it can be bent."""
-    along = np.linspace(box.left, box.right - 1, 9)
-    points = np.stack([np.r_[along, along[::-1]], np.repeat([box.top, box.bottom - 1], 9)], 1)
+    points = UNIT_OUTLINE * (box.width - 1, box.height - 1) + box[:2]
     return Region(np.ascontiguousarray(points[:, ::-1] if vertical else points, np.float32))
 
 

@@ -21,9 +21,9 @@ WINDOW = 192
 
 class Library:
     def __init__(self, sources: Sequence[Source], cache: StudyCache, seed: int):
-        self._sources = [sources[i] for i in np.random.default_rng(seed).permutation(len(sources))]
+        self._sources, self._order = sources, np.random.default_rng(seed).permutation(len(sources))
         self._cache = cache
-        self._held: OrderedDict[int, Study] = OrderedDict()
+        self._held: OrderedDict[int, tuple[Source, Study]] = OrderedDict()
         self._unreadable: set[int] = set()
         self._unreported: dict[str, str] = {}
 
@@ -33,29 +33,33 @@ class Library:
     def study(self, position: int) -> tuple[Source, Study]:
         """The image at that position, or the next readable one. Positions wrap around."""
         for offset in range(len(self)):
-            index = (position + offset) % len(self)
-            if index not in self._unreadable and (study := self._load(index)):
-                return self._sources[index], study
+            index = int(self._order[(position + offset) % len(self)])
+            if index not in self._unreadable and (studied := self._load(index)):
+                return studied
         reasons = "".join(
             f"; {path}: {reason}" for path, reason in list(self._unreported.items())[:1]
         )
         raise UnletterError(f"none of the images can be read{reasons}")
 
     def draw(self, rng: Generator, images_passed: float) -> Study:
+        return self.draw_with_source(rng, images_passed)[1]
+
+    def draw_with_source(self, rng: Generator, images_passed: float) -> tuple[Source, Study]:
         end = FIRST_WINDOW + int(images_passed)
-        return self.study(int(rng.integers(max(0, end - WINDOW), end)))[1]
+        return self.study(int(rng.integers(max(0, end - WINDOW), end)))
 
     def newly_skipped(self) -> dict[str, str]:
         skipped, self._unreported = self._unreported, {}
         return skipped
 
-    def _load(self, index: int) -> Study | None:
+    def _load(self, index: int) -> tuple[Source, Study] | None:
         if index not in self._held:
+            source = self._sources[index]
             try:
-                self._held[index] = self._cache.study(self._sources[index])
+                self._held[index] = source, self._cache.study(source)
             except ImageError as error:
                 self._unreadable.add(index)
-                self._unreported[str(self._sources[index].path)] = str(error)
+                self._unreported[str(source.path)] = str(error)
                 return None
             if len(self._held) > WINDOW + FIRST_WINDOW:
                 self._held.popitem(last=False)

@@ -10,7 +10,8 @@ from unletter.style import Mechanism, Style
 from unletter_synth import colours, geometry
 from unletter_synth.chance import log_uniform, pick
 from unletter_synth.fonts import Fonts
-from unletter_synth.layout import Lettering, set_text
+from unletter_synth.layout import Lettering, SynthesisFailed, set_text
+from unletter_synth.lifting import Lifted
 from unletter_synth.paint import Layer
 from unletter_synth.phrases import phrase, script_of
 from unletter_synth.study import Line, Study
@@ -72,7 +73,12 @@ def lettering(
     )
     length = along / em_px / (1 if vertical else stretch) * min(1, rng.uniform(0.25, 1.5))
     texts = [
-        phrase(rng, script, int(length * rng.uniform(0.7, 1.2) * (1 if upright else 2)) + 1)
+        phrase(
+            rng,
+            script,
+            int(length * rng.uniform(0.7, 1.2) * (1 if upright else 2)) + 1,
+            face.number,
+        )
         for _ in range(rows)
     ]
     if own and face.drawable(own) == own:
@@ -90,6 +96,28 @@ def lettering(
         centred=rng.random() < 0.6,
     )
     return geometry.rescaled(geometry.shaped(flat, style, rng), em_px / em * stretch, em_px / em)
+
+
+def transplant(rng: Generator, source: Lifted, size: float, room: tuple[float, float]) -> Layer:
+    """A lifted line at `size`, now and then mirrored; a part of it if it is longer than `room`."""
+    (pixels, core), frame = source, Box.of(source.pixels)
+    scale = size / min(core.width, core.height)
+    width, height = (max(round(side / scale), min(frame[2:])) for side in room)
+    left, top = (
+        int(rng.integers(max(0, n) + 1)) for n in (frame.width - width, frame.height - height)
+    )
+    part = Box(left, top, left + width, top + height).within(frame)
+    if not (core := core.within(part).moved(-left, -top)).area:
+        raise SynthesisFailed("the part of the lifted line holds no letters")
+    pixels = cv2.cvtColor(pixels[part.slices], cv2.COLOR_RGBA2mRGBA)
+    if rng.random() < 0.5:
+        pixels = cv2.flip(pixels, 1)
+        core = core._replace(left=part.width - core.right, right=part.width - core.left)
+    planes = np.ascontiguousarray(scaled(pixels, scale).transpose(2, 0, 1), np.float32)
+    planes[3] /= 255
+    outline = Region(core.corners()).mapped(scale)
+    # A detector's box has a margin, and the canvas adds one of its own.
+    return Layer(planes, (outline.grown(-0.08 * size) or [outline])[:1])
 
 
 def replica(rng: Generator, source: Line, size: float, room: tuple[float, float]) -> Layer:

@@ -35,10 +35,11 @@ class Flourishes(NamedTuple):
     double_outline: bool = False
     glow: bool = False
     extrusion: bool = False
+    soft_shadow: bool = False
 
     @classmethod
     def draw(cls, rng: Generator) -> "Flourishes":
-        return cls(*(rng.random(7) < (0.25, 0.12, 0.12, 0.12, 0.25, 0.14, 0.12)).tolist())
+        return cls(*(rng.random(8) < (0.25, 0.12, 0.12, 0.12, 0.25, 0.2, 0.12, 0.45)).tolist())
 
 
 @dataclass(frozen=True)
@@ -106,7 +107,7 @@ def painted(
     glow, extrusion = style.decoration and extra.glow, style.decoration and extra.extrusion
     # Drawn whether used or not, so that changing one element changes nothing else.
     accents = [colours.any_colour(rng) for _ in range(4)]
-    luck = rng.random(9).tolist()
+    luck = rng.random(10).tolist()
 
     inner = (
         max(
@@ -121,9 +122,11 @@ def painted(
         (near + (far - near) * luck[2]) * unit + 0.3,
         SHADOW_SIGMAS[style.shadow_blur] * unit,
     )
-    # Layout programs default to softer shadows than the paper's.
-    distance, softness = distance * (1 + 0.5 * luck[8] ** 2), softness * (1 + 1.2 * luck[8] ** 2)
-    halo, depth = (2 + 4 * luck[3]) * unit, (3 + 6 * luck[4]) * unit
+    darkness = SHADOW_OPACITIES[style.shadow_opacity]
+    if extra.soft_shadow:  # layout programs default to wider and fainter ones than the paper's
+        distance, softness = distance * (1 + 0.6 * luck[8]), softness + (1.5 + 5 * luck[8]) * unit
+        darkness *= 0.4 + 0.6 * luck[9]
+    halo, depth = (2 + 6 * luck[3] ** 2) * unit, (3 + 6 * luck[4]) * unit
     reach = outer + extrusion * depth + max(shadow * (distance + 2.2 * softness), glow * 2.6 * halo)
     margin = math.ceil(reach + 2 * BLUR_SIGMAS[style.blur])
 
@@ -141,7 +144,7 @@ def painted(
     if shadow:
         shade = (np.zeros(3, np.float32), accents[1], ground * 0.5)[style.shadow_colour]
         cast = blurred(_moved(solid, style.shadow_angle * math.pi / 4, distance), softness)
-        _lay(planes, shade, cast * SHADOW_OPACITIES[style.shadow_opacity])
+        _lay(planes, shade, cast * darkness)
     if extrusion:
         _lay(planes, colour * 0.45 if luck[6] < 0.6 else accents[1], solid)
     if border:

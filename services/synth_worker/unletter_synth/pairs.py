@@ -11,6 +11,7 @@ from unletter.pixels import resized
 from unletter.regions import Box, Region, bounding_box
 from unletter.style import Mechanism, Style, random_style
 from unletter_synth import scenery
+from unletter_synth.camera import Camera
 from unletter_synth.canvas import Canvas, Pair
 from unletter_synth.chance import log_uniform, pick
 from unletter_synth.fonts import Fonts
@@ -26,28 +27,31 @@ NEIGHBOUR_SHARE = 0.25
 LINE_VIEW = (32, 64)
 
 
-def _source_line(rng: Generator, study: Study, style: Style) -> Line | None:
+def _source_line(rng: Generator, study: Study, style: Style, lifted: Line | None) -> Line | None:
     if not len(study.blank_places):
         raise SynthesisFailed("text covers the whole image")
+    if lifted:
+        return lifted
     lines = study.replicable if style.mechanism == Mechanism.REPLICATE else study.lines
     if style.mechanism == Mechanism.REPLICATE and not lines:
         raise SynthesisFailed("the image has no text to replicate")
     return pick(rng, lines) if lines else None
 
 
-def whole_pair(study: Study, style: Style, seed: Seed, fonts: Fonts) -> Pair:
-    """The whole image, with up to five new pieces of text in one style."""
+def whole_pair(
+    study: Study, style: Style, seed: Seed, fonts: Fonts, lifted: Line | None = None
+) -> Pair:
+    """The whole image, with up to five new pieces of text in one style, or of the `lifted` line."""
     rng = np.random.default_rng(seed)
     height, width = study.image.shape[:2]
     canvas = Canvas(study.image.copy(), study.real_text_mask, study, fonts)
     for piece in rng.spawn(int(rng.integers(2, 6))):
-        source = _source_line(piece, study, style)
+        source = _source_line(piece, study, style, lifted)
         size = min(text_size(piece, style, source), min(height, width) / 4)
         room = min(0.8 * width, 12 * size), min(0.4 * height, 5 * size)
-        canvas.add_text(
-            piece, style, source, size, room, piece.permutation(study.blank_places)[:24]
-        )
-    return canvas.pair(rng, style)
+        places = study.blank_places[piece.integers(len(study.blank_places), size=24)]
+        canvas.add_text(piece, style, source, size, room, places, lifted=bool(lifted))
+    return canvas.pair(rng, style, Camera())
 
 
 def window_at(place: np.ndarray, width: float, height: float, image: np.ndarray) -> Box:
@@ -62,7 +66,7 @@ def window_at(place: np.ndarray, width: float, height: float, image: np.ndarray)
 def _crop_canvas(
     rng: Generator, study: Study, fonts: Fonts, height: int, width: int, scale: float
 ) -> Canvas:
-    for place in rng.choice(study.blank_places, 4):
+    for place in study.blank_places[rng.integers(len(study.blank_places), size=4)]:
         window = window_at(place, width / scale, height / scale, study.image)
         if cv2.mean(study.real_text_mask[window.slices])[0] < 25:
             break
@@ -92,11 +96,17 @@ def _add_neighbour(rng: Generator, canvas: Canvas) -> None:
 
 
 def crop_pair(
-    study: Study, style: Style, seed: Seed, fonts: Fonts, height: int, width: int
+    study: Study,
+    style: Style,
+    seed: Seed,
+    fonts: Fonts,
+    height: int,
+    width: int,
+    lifted: Line | None = None,
 ) -> Pair:
     """A crop around new text, at the scale at which the compact eraser would be shown it."""
     rng = np.random.default_rng(seed)
-    source = _source_line(rng, study, style)
+    source = _source_line(rng, study, style, lifted)
     size = text_size(rng, style, source)
     scale = min(1, TEXT_HEIGHT * log_uniform(rng, 0.55, 1.0) / size)
     centre = np.array([width, height]) / 2
@@ -105,11 +115,11 @@ def crop_pair(
     for _ in range(3):
         canvas = _crop_canvas(rng, study, fonts, height, width, scale)
         places = centre + rng.normal(0, 0.22, (4, 2)) * centre
-        if canvas.add_text(rng, style, source, size * scale, room, places, banner):
+        if canvas.add_text(rng, style, source, size * scale, room, places, banner, bool(lifted)):
             if rng.random() < NEIGHBOUR_SHARE:
                 _add_neighbour(rng, canvas)
             break
-    return canvas.pair(rng, style)
+    return canvas.pair(rng, style, Camera.draw(rng, height, width))
 
 
 def line_view(rng: Generator, image: np.ndarray, line: Region, thickness: float) -> np.ndarray:

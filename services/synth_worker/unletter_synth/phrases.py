@@ -1,8 +1,9 @@
 """Made-up text in five scripts. Only the shapes matter, so the words mean nothing."""
 
 import string
+from functools import cache
 
-from numpy.random import Generator
+from numpy.random import Generator, default_rng
 
 from unletter_synth.chance import pick
 
@@ -48,6 +49,7 @@ NUMBER_FORMS = (
     "{}:30",
     "€{}",
 )
+WORDS = 12
 MARKS = {"chinese": "！，。·？：/>…", "japanese": "、。！？ー", "arabic": "،؟"}
 
 
@@ -66,18 +68,26 @@ def script_of(text: str) -> str:
     return next(found, "latin")
 
 
-def phrase(rng: Generator, script: str, length: int) -> str:
-    """`length` characters of words, numbers and punctuation."""
-    alphabet, spaced = ALPHABETS[script], script not in ("chinese", "japanese")
+@cache
+def _words(script: str, vocabulary: int) -> list[str]:
+    rng, alphabet = default_rng(vocabulary), ALPHABETS[script]
+    return ["".join(pick(rng, alphabet) for _ in range(n)) for n in rng.integers(2, 9, WORDS)]
+
+
+def phrase(rng: Generator, script: str, length: int, vocabulary: int = 0) -> str:
+    """`length` characters of words, numbers and punctuation.
+
+    A face that keeps to one small `vocabulary` has its glyphs drawn once, which saves a third of
+    the time. The faces differ in theirs, so the shapes stay many.
+    """
+    words, spaced = _words(script, vocabulary), script not in ("chinese", "japanese")
     case = pick(rng, (str.upper, str.upper, str.title, str.lower))
     text = ""
     while len(text) < length:
         if rng.random() < 0.14:
             text += pick(rng, NUMBER_FORMS).format(rng.integers(10 ** rng.integers(1, 5)))
         else:
-            text += case(
-                "".join(alphabet[i] for i in rng.integers(len(alphabet), size=rng.integers(2, 9)))
-            )
+            text += case(pick(rng, words))
         if rng.random() < 0.22:
             text += pick(rng, MARKS.get(script, ".,.,!!?:'-&/\"…"))
         text += " " if spaced or rng.random() < 0.15 else ""

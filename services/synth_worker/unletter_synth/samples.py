@@ -3,6 +3,7 @@
 The photos ship with scikit-image and are CC0 or in the public domain.
 """
 
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -44,3 +45,7 @@ def write_samples(folder: Path, numbers: range) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for number in numbers:
         sample_poster(number)[0].save(folder / f"poster-{number:02}.png")
+
+
+if __name__ == "__main__":
+    write_samples(Path(sys.argv[1]), range(int(sys.argv[2])))

@@ -1,35 +1,83 @@
-"""A run's images and their boxes as a file, which a worker reads whenever it starts."""
+"""A run's images and their boxes as files, which workers read by position.
 
+Nothing is loaded up front, so a worker's memory and start-up time do not grow with their number.
+"""
+
+import hashlib
 import os
 from collections.abc import Sequence
+from dataclasses import dataclass, fields
 from pathlib import Path
+from typing import Any, Self
 
 import msgpack
 import numpy as np
 
 from unletter.annotations import Source
-from unletter.files import write_atomically
 from unletter.regions import Region
 
-
-def write_sources(path: Path, sources: Sequence[Source]) -> None:
-    def boxes(source: Source) -> list | None:
-        return (
-            None
-            if source.regions is None
-            else [(r.polygon.tobytes(), r.text) for r in source.regions]
-        )
-
-    write_atomically(path, msgpack.packb([(os.fsencode(s.path), boxes(s)) for s in sources]))
+HELD_OUT_SHARE = 0.15
+FEWEST_TO_SPLIT = 4
 
 
-def read_sources(path: Path) -> list[Source]:
-    def region(points: bytes, text: str | None) -> Region:
-        return Region(np.frombuffer(points, np.float32).reshape(-1, 2), text)
+def _packed(source: Source) -> bytes:
+    boxes = source.regions and [(r.polygon.tobytes(), r.text) for r in source.regions]
+    return msgpack.packb((bytes(source.path), boxes, source.label and bytes(source.label)))
 
-    return [
-        Source(
-            Path(os.fsdecode(name)), None if boxes is None else tuple(region(*box) for box in boxes)
-        )
-        for name, boxes in msgpack.unpackb(path.read_bytes())
-    ]
+
+def _unpacked(record: bytes) -> Source:
+    path, boxes, label = msgpack.unpackb(record)
+    regions = (
+        Region(np.frombuffer(xy, np.float32).reshape(-1, 2), text) for xy, text in boxes or ()
+    )
+    return Source(
+        Path(os.fsdecode(path)),
+        None if boxes is None else tuple(regions),
+        label and Path(os.fsdecode(label)),
+    )
+
+
+class SourceFile(Sequence[Source]):
+    """On disk: where each record starts and the last one ends, as int64; then the records."""
+
+    def __init__(self, path: Path, sources: Sequence[Source]):
+        records = [*map(_packed, sources)]
+        starts = np.cumsum([8 * (len(records) + 1), *map(len, records)], dtype=np.int64)
+        path.write_bytes(starts.tobytes() + b"".join(records))
+        self.path, self._count = path, len(records)
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        with self.path.open("rb") as file:
+            file.seek(8 * range(self._count)[index])
+            start, end = np.frombuffer(file.read(16), np.int64)
+            file.seek(start)
+            return _unpacked(file.read(end - start))
+
+
+def _split(sources: Sequence[Source], most: int) -> tuple[list[Source], list[Source]]:
+    """Those to learn from, and those to hold out. Names decide, so a resumed run splits alike."""
+    count = min(most, round(HELD_OUT_SHARE * len(sources))) * (len(sources) >= FEWEST_TO_SPLIT)
+    ranked = sorted(sources, key=lambda s: hashlib.sha256(os.fsencode(s.path.name)).digest())
+    return ranked[count:], ranked[:count]
+
+
+@dataclass(frozen=True)
+class Material:
+    """What a run learns from, and what it is checked on."""
+
+    images: Sequence[Source]
+    held_out: Sequence[Source] = ()
+    pairs: Sequence[Source] = ()
+    """These have retouched labels."""
+    held_out_pairs: Sequence[Source] = ()
+
+    def stored(self, folder: Path) -> Self:
+        names = (field.name for field in fields(self))
+        return type(self)(*(SourceFile(folder / name, getattr(self, name)) for name in names))
+
+
+def material_of(images: Sequence[Source], pairs: Sequence[Source], most_held_out: int) -> Material:
+    return Material(*_split(images, most_held_out), *_split(pairs, most_held_out))

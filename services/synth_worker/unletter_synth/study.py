@@ -1,17 +1,19 @@
 """What is learnt of an image once: its lines of text, and the places where new text can go."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import cv2
 import numpy as np
 
 from unletter.annotations import ILLEGIBLE
+from unletter.models import Model
 from unletter.pixels import dilated, resized, scaled
 from unletter.regions import Box, Region, region_mask, upright_crop
 from unletter_synth.colours import contrast
 from unletter_synth.cutouts import mser_strokes, rough_strokes, text_and_ground_colours
+from unletter_synth.lifting import Lifted, lifted
 
 MIN_CUTOUT_HEIGHT = 20
 MAX_CUTOUT_HEIGHT = 112
@@ -26,6 +28,7 @@ class Line:
     ground_colour: np.ndarray
     cutout: np.ndarray | None
     """(H, W, 4) uint8: the upright line, with its strokes in the alpha channel."""
+    lifted: Lifted | None = None
 
     @property
     def vertical(self) -> bool:
@@ -54,6 +57,10 @@ class Study:
     def replicable(self) -> list[Line]:
         return [line for line in self.lines if line.cutout is not None]
 
+    @cached_property
+    def liftable(self) -> list[Line]:
+        return [line for line in self.lines if line.lifted]
+
 
 def real_text_mask(regions: Sequence[Region], image: np.ndarray) -> np.ndarray:
     """With a margin, because outlines and shadows reach past a detector's box."""
@@ -79,8 +86,7 @@ def _busyness(image: np.ndarray) -> np.ndarray:
     return cv2.blur(scaled(edges, 1 / CELL).astype(np.float32), (7, 3))
 
 
-def blank_places(image: np.ndarray, text: np.ndarray) -> np.ndarray:
-    busy = _busyness(image)
+def blank_places(busy: np.ndarray, text: np.ndarray) -> np.ndarray:
     free = dilated(resized(text, *busy.shape[::-1]), 2) == 0
     weights = (free / (busy + 12.0)).ravel().astype(np.float64)
     if not weights.any():
@@ -90,13 +96,13 @@ def blank_places(image: np.ndarray, text: np.ndarray) -> np.ndarray:
     return (np.stack([columns, rows], 1) * CELL + CELL / 2).astype(np.float32)
 
 
-def statistics(image: np.ndarray, lines: list[Line]) -> np.ndarray:
+def statistics(image: np.ndarray, busy: np.ndarray, lines: list[Line]) -> np.ndarray:
     """Sixteen numbers, each about -1 to 1, on the look of the image's ground and text."""
     mean, deviation = cv2.meanStdDev(image)
     ground = [
         *(mean.ravel() / 128 - 1),
         deviation.mean() / 64 - 1,
-        _busyness(image).mean() / 24 - 1,
+        busy.mean() / 24 - 1,
     ]
     text = np.zeros(10)
     if lines:
@@ -117,9 +123,15 @@ def statistics(image: np.ndarray, lines: list[Line]) -> np.ndarray:
     return np.array([*ground, *text, bool(lines)], np.float32)
 
 
-def study_image(image: np.ndarray, regions: Sequence[Region], cut: bool = True) -> Study:
-    """`cut` is False where nothing will be replicated, which saves MSER's time."""
+def study_image(
+    image: np.ndarray, regions: Sequence[Region], cut: bool = True, eraser: Model | None = None
+) -> Study:
+    """`cut` is False where nothing will be replicated. Lines are lifted if there is an `eraser`."""
     inside = [region for region in regions if region.box.within(Box.of(image)).area]
     lines = [study_line(image, region, cut) for region in inside]
-    places = blank_places(image, real_text_mask(inside, image))
-    return Study(image, lines, places, statistics(image, lines))
+    if eraser:
+        text = region_mask(inside, Box.of(image))
+        lines = [replace(line, lifted=lifted(image, text, line.region, eraser)) for line in lines]
+    busy = _busyness(image)
+    places = blank_places(busy, real_text_mask(inside, image))
+    return Study(image, lines, places, statistics(image, busy, lines))

@@ -16,12 +16,14 @@ from unletter.detection import TextFinder
 from unletter.errors import ImageError
 from unletter.files import write_atomically
 from unletter.images import read_rgb
+from unletter.models import Model, shipped
 from unletter.pixels import resized
 from unletter.regions import Box, Region, covered_share, region_mask
 from unletter.settings import Settings
+from unletter_synth.lifting import Lifted
 from unletter_synth.study import Line, Study, study_image
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_AREA = 1024 * 1024
 MIN_SIDE = 32
 
@@ -43,7 +45,14 @@ def _unpack_array(record: dict[str, Any]) -> Any:
 
 def _packed(study: Study) -> bytes:
     lines = [
-        [line.region.polygon, line.region.text, line.text_colour, line.ground_colour, line.cutout]
+        [
+            line.region.polygon,
+            line.region.text,
+            line.text_colour,
+            line.ground_colour,
+            line.cutout,
+            line.lifted,
+        ]
         for line in study.lines
     ]
     record = {
@@ -57,7 +66,16 @@ def _packed(study: Study) -> bytes:
 
 def _unpacked(image: np.ndarray, content: bytes) -> Study:
     record = msgpack.unpackb(content, object_hook=_unpack_array)
-    lines = [Line(Region(polygon, text), *rest) for polygon, text, *rest in record["lines"]]
+    lines = [
+        Line(
+            Region(polygon, text),
+            ink,
+            ground,
+            cutout,
+            lifted and Lifted(lifted[0], Box(*lifted[1])),
+        )
+        for polygon, text, ink, ground, cutout, lifted in record["lines"]
+    ]
     return Study(image, lines, record["places"], record["state"])
 
 
@@ -68,11 +86,17 @@ class StudyCache:
     @cached_property
     def _finder(self) -> TextFinder | None:
         detector = self._settings.detector
-        return None if detector == "none" else TextFinder(detector, threads=1)
+        if detector == "none":
+            return None
+        return self._locator if detector == "builtin" else TextFinder(detector, threads=1)
 
     @cached_property
     def _locator(self) -> TextFinder:
         return TextFinder("builtin", threads=1)
+
+    @cached_property
+    def _eraser(self) -> Model | None:
+        return Model(shipped("default"), ("default",), threads=1) if self._settings.lifts else None
 
     @cached_property
     def _vgg(self) -> Any:
@@ -122,7 +146,14 @@ class StudyCache:
             else (settings.detector == "none", [(r.polygon, r.text) for r in regions])
         )
         size = settings.whole_image and (settings.width, settings.height)
-        method = [FORMAT_VERSION, boxes, size, settings.erases, settings.policy_state]
+        method = [
+            FORMAT_VERSION,
+            boxes,
+            size,
+            settings.erases,
+            settings.lifts,
+            settings.policy_state == "vgg",
+        ]
         return hashlib.sha256(content + msgpack.packb(method, default=_pack_array)).hexdigest()[:32]
 
     def _unlisted_text(self, image: np.ndarray, listed: list[Region]) -> list[Region]:
@@ -142,7 +173,7 @@ class StudyCache:
             )
         elif self._settings.erases and self._settings.detector != "none":
             regions = regions + self._unlisted_text(image, regions)
-        study = study_image(image, regions, cut=self._settings.erases)
+        study = study_image(image, regions, self._settings.erases, self._eraser)
         if self._settings.policy_state == "vgg":
             return replace(study, state=self._vgg.logits(image))
         return study

@@ -1,58 +1,92 @@
 """The trainer as a Ray actor, fed from the object store."""
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property, partial
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
 
 import ray
+from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError
 
 from unletter.batches import Batch
 from unletter.rpc.client import Endpoint, PolicyClient
 from unletter.settings import Settings
-from unletter.threads import limit_threads
+from unletter.threads import limit_threads, usable_cores
 from unletter_trainer.run_folder import RunFolder
 from unletter_trainer.status import Status
 
+DEATHS = (RayActorError, ObjectLostError, OutOfMemoryError)
 
-def prefetched(workers: Sequence[Any], depth: int, numbers: Iterator[int]) -> Iterator[Batch]:
-    """Batches as they become ready, with `depth` requests in flight for each worker and no more."""
-    pending = {
-        worker.batch.remote(next(numbers)): worker for _ in range(depth) for worker in workers
-    }
-    while True:
-        (ready,), _ = ray.wait(list(pending))
-        worker = pending.pop(ready)
-        pending[worker.batch.remote(next(numbers))] = worker
-        yield ray.get(ready)
+
+class ObjectStoreFeed:
+    """Keeps `depth` requests in flight for each worker. A dead worker's requests are dropped."""
+
+    def __init__(self, depth: int):
+        self.workers: dict[Any, str] = {}
+        """Each one's name, by its handle."""
+        self.policy: Endpoint | None = None
+        self._depth, self._pending, self._held_out = depth, dict[Any, Any](), dict[Any, Any]()
+
+    def employ(self, workers: dict[Any, str]) -> None:
+        self.workers = workers
+        for requests in (self._pending, self._held_out):
+            for request in [r for r, worker in requests.items() if worker not in workers]:
+                del requests[request]
+
+    def _first_ready(self, requests: dict[Any, Any], patience_s: float) -> Batch | None:
+        ready, _ = ray.wait(list(requests), timeout=patience_s) if requests else ([], [])
+        for request in ready:
+            worker = requests.pop(request)
+            try:
+                batch = ray.get(request)
+            except DEATHS:
+                self.employ({w: name for w, name in self.workers.items() if w != worker})
+                return None
+            batch.worker = self.workers[worker]
+            return batch
+        return None
+
+    def batch(self, numbers: Iterator[int], patience_s: float) -> Batch | None:
+        busy = Counter(self._pending.values())
+        for worker in self.workers:
+            for _ in range(self._depth - busy[worker]):
+                self._pending[worker.batch.remote(next(numbers), self.policy)] = worker
+        return self._first_ready(self._pending, patience_s)
+
+    def held_out(self, patience_s: float) -> Batch | None:
+        if not self._held_out and (worker := next(iter(self.workers), None)):
+            self._held_out[worker.held_out.remote()] = worker
+        return self._first_ready(self._held_out, patience_s)
 
 
 class TrainerActor:
-    def __init__(
-        self,
-        settings: Settings,
-        run: RunFolder,
-        workers: Sequence[Any],
-        policy: Endpoint | None,
-        threads: int,
-    ):
-        self._arguments = (
-            settings,
-            run,
-            partial(prefetched, workers, settings.prefetch),
-            PolicyClient(policy) if policy else None,
-        )
-        self._threads = threads
+    def __init__(self, settings: Settings, run: RunFolder):
+        self._settings, self._run = settings, run
+        self._feed, self._policy = ObjectStoreFeed(settings.prefetch), PolicyClient()
+        self._threads = 0
 
     @cached_property
     def _trainer(self) -> Any:
         """Made on first use: Ray passes on a method's error as it is, but not a constructor's."""
         from unletter_trainer.trainer import Trainer
 
-        limit_threads(self._threads)
-        return Trainer(*self._arguments)
+        return Trainer(self._settings, self._run, self._feed, self._policy)
 
-    def advance(self, seconds: float) -> Status:
-        return self._trainer.advance(seconds)
+    def advance(
+        self, seconds: float, workers: dict[Any, str], policy: Endpoint | None, neighbours: int
+    ) -> Status:
+        """`neighbours` is how many of the workers use this machine's cores."""
+        self._feed.employ(workers)
+        self._feed.policy = policy
+        self._policy.connect(policy)
+        trainer = self._trainer
+        threads = self._settings.threads or max(1, usable_cores() - neighbours)
+        if threads != self._threads:
+            limit_threads(threads)
+            self._threads = threads
+        status = trainer.advance(seconds)
+        status.activity.calls += self._policy.take_calls()
+        return status
 
     def finish(self) -> Status:
         return self._trainer.finish()

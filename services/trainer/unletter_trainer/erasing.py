@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unletter.batches import Batch, Reward
+from unletter.batches import Batch
 from unletter.networks.compact import CompactEraser
 from unletter.networks.erasenet import EraseNet
 from unletter.networks.erasure import Erasure
@@ -16,6 +16,7 @@ from unletter.settings import Settings
 from unletter_trainer import losses
 from unletter_trainer.discriminators import feature_text_discriminator, line_text_discriminator
 from unletter_trainer.learner import Learner, Planes
+from unletter_trainer.outcome import Measures
 from unletter_trainer.rewards import DifficultyReward, error_on_text, realism_reward
 
 TEXT_DISCRIMINATOR_RATE = 2e-4
@@ -49,8 +50,7 @@ class ErasingLearner(Learner):
         synthetic = torch.maximum(region, strokes)
         with self.autocast():
             erasure = cast(CompactEraser, self.network).erase(image, region, planes["forced_mask"])
-        # EraseNet is judged in the new text's boxes; the compact eraser must also spare the rest.
-        hole = synthetic if self._paper else 1 - real
+        hole = self._hole(planes)
         predicted = losses.prediction(erasure.refined, image, hole)
         coarse = losses.prediction(erasure.coarse[0], image, hole)
         self._errors.append(error_on_text(predicted.detach(), label, synthetic))
@@ -107,24 +107,30 @@ class ErasingLearner(Learner):
         everywhere = torch.ones_like(synthetic)
         return loss, realism_reward(synthetic.detach().sigmoid(), everywhere, 1 - everywhere)
 
-    def accumulate(self, batch: Batch) -> tuple[dict[str, Tensor], list[Reward]]:
-        self._errors, self._realism = [], []
-        totals, _ = super().accumulate(batch)
-        if not batch.draws:
-            return totals, []
-        difficulty = self.parts["difficulty"](torch.cat(self._errors))[list(batch.draws)]
-        totals["reward_difficulty"] = difficulty.mean()
-        realism: dict[int, float] = {}
-        if batch.line_views:
-            if self._paper:
-                scores = torch.cat(self._realism)[list(batch.line_views)]
-            else:
-                loss, scores = self._judge_lines(np.stack(list(batch.line_views.values())))
-                loss.backward()
-                totals["loss_text_discriminator"] = loss.detach()
-            totals["reward_realism"] = scores.mean()
-            realism = dict(zip(batch.line_views, scores.tolist(), strict=True))
-        rewarded = zip(batch.draws.items(), difficulty.tolist(), strict=True)
-        return totals, [
-            Reward(draw, value, realism.get(index)) for (index, draw), value in rewarded
-        ]
+    def accumulate(self, batch: Batch) -> Measures:
+        self._errors.clear()
+        self._realism.clear()
+        measures = super().accumulate(batch)
+        if batch.draws:
+            measures.difficulty = self.parts["difficulty"](torch.cat(self._errors))
+        if batch.line_views and self._paper:
+            scores = torch.cat(self._realism)
+            measures.realism = {index: scores[index] for index in batch.line_views}
+        elif batch.line_views:
+            loss, scores = self._judge_lines(np.stack(list(batch.line_views.values())))
+            loss.backward()
+            measures.losses["loss_text_discriminator"] = loss.detach()
+            measures.realism = dict(zip(batch.line_views, scores, strict=True))
+        return measures
+
+    def shown(self, network: nn.Module, planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
+        image, region = planes["image"], planes["region_mask"]
+        with self.autocast():
+            erasure = cast(CompactEraser, network).erase(image, region, torch.zeros_like(region))
+        return image, losses.prediction(erasure.refined, image, self._hole(planes)), planes["label"]
+
+    def _hole(self, planes: Planes) -> Tensor:
+        """EraseNet is judged in the new text's boxes; the compact eraser everywhere else too."""
+        if self._paper:
+            return torch.maximum(planes["region_mask"], planes["stroke_mask"])
+        return 1 - planes["real_text_mask"]

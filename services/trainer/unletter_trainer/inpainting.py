@@ -7,7 +7,7 @@ which is the fill that users get by default.
 from typing import cast
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.distributions import kl_divergence
 
 from unletter.networks.inpainter import Inpainter
@@ -16,25 +16,24 @@ from unletter_trainer.learner import Learner, Planes
 
 DIVERGENCE_WEIGHT = 0.03
 FREE_NATS = 0.2  # without these the decoder learns to ignore the latent, and all seeds agree
-RECONSTRUCTIVE, GENERATIVE, MEAN = range(3)
-PATHS = (RECONSTRUCTIVE, MEAN, MEAN, GENERATIVE, *[MEAN] * 4, RECONSTRUCTIVE, *[MEAN] * 7)
 
 
 class InpaintingLearner(Learner):
     def losses(self, planes: Planes) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         network, settings = cast(Inpainter, self.network), self.settings
         label, hole = planes["label"], planes["hole_mask"]
-        path = label.new_tensor([PATHS[i % len(PATHS)] for i in range(len(label))]).view(
-            -1, 1, 1, 1
-        )
+        turn = torch.arange(len(label), device=self.device).view(-1, 1, 1, 1) % 16
+        reconstructive, generative = turn % 8 == 0, turn == 3
         with self.autocast():
             prior, posterior = network.distributions(label, hole)
-            drawn = torch.where(path == RECONSTRUCTIVE, posterior.rsample(), prior.rsample())
+            drawn = torch.where(reconstructive, posterior.rsample(), prior.rsample())
             fill = network.decode(
-                label * (1 - hole), hole, torch.where(path == MEAN, prior.mean, drawn)
+                label * (1 - hole),
+                hole,
+                torch.where(reconstructive | generative, drawn, prior.mean),
             )
         # A fill drawn from the prior need not be the true one; only the discriminator judges it.
-        compared = hole * (path != GENERATIVE)
+        compared = hole * ~generative
         own = {
             "reconstruction": settings.reconstruction_weight
             * losses.reconstruction_loss(fill, label, compared)
@@ -50,3 +49,9 @@ class InpaintingLearner(Learner):
                 predicted, label, hole
             )
         return own, judges
+
+    def shown(self, network: nn.Module, planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
+        label, hole = planes["label"], planes["hole_mask"]
+        with self.autocast():
+            fill = network(label, hole, label.new_zeros(()))
+        return label * (1 - hole), losses.prediction(fill, label, hole), label

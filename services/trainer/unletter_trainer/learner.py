@@ -3,28 +3,23 @@
 import math
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from unletter.batches import Batch, Reward
-from unletter.errors import UnletterError
+from unletter.batches import Batch
 from unletter.networks.state import load_optimiser, optimiser_tensors, prefixed, without_prefix
 from unletter.settings import Settings
 from unletter_trainer import losses
 from unletter_trainer.discriminators import COMPACT_WIDTHS, PAPER_WIDTHS, LocalGlobalDiscriminator
 from unletter_trainer.optimisers import network_optimisers, paper_adam
+from unletter_trainer.outcome import Measures, Outcome
+from unletter_trainer.replay import transferred
 
 Planes = dict[str, Tensor]
 """A batch's arrays as (N, C, H, W) floats from 0 to 1."""
-
-
-@dataclass
-class Outcome:
-    metrics: dict[str, float]
-    rewards: list[Reward] = field(default_factory=list)
 
 
 def has_fast_bfloat16(device: torch.device) -> bool:
@@ -35,13 +30,20 @@ def has_fast_bfloat16(device: torch.device) -> bool:
 
 
 class Learner(ABC):
+    LEAST_ERROR = 1e-5
+    """Added to a held-out sample's square error, so that what nobody can see does not count."""
+
     def __init__(self, network: nn.Module, settings: Settings, device: torch.device):
         self.settings, self.device = settings, device
         self.parts = nn.ModuleDict()
         self.network = self.add_part("network", network)
         self.optimisers = network_optimisers(network, settings)
         self._peak_rates = {name: o.defaults["lr"] for name, o in self.optimisers.items()}
-        self._mixed_precision = has_fast_bfloat16(device)
+        self.mixed_precision = has_fast_bfloat16(device)
+        on_gpu = device.type == "cuda"
+        torch.backends.cudnn.benchmark = on_gpu  # every step has the same shapes
+        compiled = on_gpu if settings.compile is None else settings.compile
+        self._losses = torch.compile(self.losses, dynamic=False) if compiled else self.losses
         if settings.adversarial_weight:
             widths = PAPER_WIDTHS if settings.preset == "paper" else COMPACT_WIDTHS
             self.add_judge(
@@ -54,6 +56,13 @@ class Learner(ABC):
     def losses(self, planes: Planes) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         """The network's weighted losses, and those of the judges, whose inputs are detached."""
 
+    @abstractmethod
+    def shown(self, network: nn.Module, planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
+        """Three pictures of each sample: the input, what `network` makes of it, and the label."""
+
+    def set_training(self) -> None:
+        self.parts.train()
+
     def add_part(self, name: str, part: nn.Module) -> nn.Module:
         self.parts[name] = part.to(self.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
         return part
@@ -63,12 +72,11 @@ class Learner(ABC):
 
     def autocast(self) -> torch.autocast:
         return torch.autocast(
-            self.device.type, torch.bfloat16, self._mixed_precision, cache_enabled=False
+            self.device.type, torch.bfloat16, self.mixed_precision, cache_enabled=False
         )
 
-    def on_device(self, array: np.ndarray) -> Tensor:
-        # Copied, because arrays from the object store are read-only.
-        planar = torch.tensor(array, device=self.device).permute(0, 3, 1, 2).contiguous()
+    def on_device(self, array: np.ndarray | Tensor) -> Tensor:
+        planar = transferred(array, self.device).permute(0, 3, 1, 2).contiguous()
         return planar.float().div_(255)
 
     def adversarial_losses(
@@ -85,38 +93,38 @@ class Learner(ABC):
             fooled
         ), losses.hinge_loss(*scores.chunk(2))
 
-    def accumulate(self, batch: Batch) -> tuple[dict[str, Tensor], list[Reward]]:
-        """Leave the batch's gradients in the parts, and give its metrics and rewards."""
-        totals: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=self.device))
-        size, chunk = len(next(iter(batch.planes.values()))), self.settings.micro_batch
+    def micro_batches(self, batch: Batch, most: int = 4096) -> Iterator[Planes]:
+        planes = {name: transferred(array, self.device) for name, array in batch.planes.items()}
+        size, chunk = len(next(iter(planes.values()))), min(most, self.settings.micro_batch)
         for start in range(0, size, chunk):
-            share = min(chunk, size - start) / size
-            own, judges = self.losses(
-                {k: self.on_device(a[start : start + chunk]) for k, a in batch.planes.items()}
-            )
+            yield {name: self.on_device(t[start : start + chunk]) for name, t in planes.items()}
+
+    def accumulate(self, batch: Batch) -> Measures:
+        """Leave the batch's gradients in the parts."""
+        totals: dict[str, Tensor] = defaultdict(lambda: torch.zeros((), device=self.device))
+        size = len(next(iter(batch.planes.values())))
+        for planes in self.micro_batches(batch):
+            share = len(next(iter(planes.values()))) / size
+            own, judges = self._losses(planes)
             loss = torch.stack(list(own.values())).sum()
             (share * sum(judges.values(), loss)).backward()
             totals["loss"] += share * loss.detach()
             for name, value in (own | judges).items():
                 totals[f"loss_{name}"] += share * value.detach()
-        return totals, []
+        return Measures(totals)
 
     def step(self, batch: Batch, rate_factor: float = 1.0) -> Outcome:
+        """Nothing in it reads a value back from the device."""
         self.parts.zero_grad()
-        totals, rewards = self.accumulate(batch)
+        measures = self.accumulate(batch)
         norm = nn.utils.clip_grad_norm_(
             self.network.parameters(), math.inf if self.settings.optimiser == "adam" else 5.0
         )
-        values = torch.stack([*totals.values(), norm]).tolist()
-        if not all(map(math.isfinite, values)):
-            raise UnletterError(
-                "the loss is no longer finite; the last checkpoint is kept. Lower learning_rate"
-            )
         for name, optimiser in self.optimisers.items():
             if name in self._peak_rates:
                 optimiser.param_groups[0]["lr"] = self._peak_rates[name] * rate_factor
             optimiser.step()
-        return Outcome(dict(zip(totals, values, strict=False)), rewards)
+        return Outcome(measures, norm, batch)
 
     def state(self) -> dict[str, Tensor]:
         tensors = prefixed("parts", self.parts.state_dict())

@@ -1,8 +1,9 @@
 """Learning to locate text, with PSENet's loss."""
 
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
+from unletter.networks.unet import doubled
 from unletter_trainer.learner import Learner, Planes
 from unletter_trainer.losses import dice_loss, hard_examples
 
@@ -24,6 +25,8 @@ def _batch_dice(probability: Tensor, target: Tensor, counted: Tensor) -> Tensor:
 
 
 class LocatingLearner(Learner):
+    LEAST_ERROR = 1e-3  # or samples without text would decide the score
+
     def losses(self, planes: Planes) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
         with self.autocast():
             logits = self.network(planes["image"]).float()
@@ -40,3 +43,9 @@ class LocatingLearner(Learner):
             # Dice alone saturates the maps; this keeps them usable as confidences.
             "calibration": 2 * functional.binary_cross_entropy_with_logits(logits, maps, weights),
         }, {}
+
+    def shown(self, network: nn.Module, planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
+        with self.autocast():
+            found = network(planes["image"]).float().sigmoid()
+        made, label = (doubled(maps * planes["known_mask"]) for maps in (found, planes["maps"]))
+        return planes["image"], made, label

@@ -73,6 +73,7 @@ def hard_examples(probability: Tensor, target: Tensor, known: Tensor) -> Tensor:
     """PSENet's mask: all the text, and three times as many of the worst other pixels."""
     text, other = (target > 0.5) * known, (target <= 0.5) * known
     mistakes = (probability.detach() * other).flatten()
-    count = int(NEGATIVES_PER_POSITIVE * text.sum()) or mistakes.numel()
-    threshold = mistakes.kthvalue(max(1, mistakes.numel() - count + 1)).values
+    count = (NEGATIVES_PER_POSITIVE * text.sum()).long().clamp(max=len(mistakes))
+    # Without any text the rank wraps round to the last, and all pixels count.
+    threshold = mistakes.sort(descending=True).values.gather(0, (count[None] - 1) % len(mistakes))
     return text + other * (probability >= threshold)

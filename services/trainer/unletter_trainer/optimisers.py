@@ -13,7 +13,7 @@ FINAL_RATE = 0.02
 
 
 def paper_adam(network: nn.Module, rate: float) -> torch.optim.Optimizer:
-    return torch.optim.Adam(network.parameters(), rate, PAPER_BETAS)
+    return torch.optim.Adam(network.parameters(), rate, PAPER_BETAS, fused=True)
 
 
 def _as_matrix(kernel: Tensor) -> Tensor:

@@ -1,14 +1,16 @@
 """Everything that can be found wrong before Ray starts. Each failure is a UsageError."""
 
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from filelock import FileLock, Timeout
 
 from unletter.errors import UsageError
-from unletter.models import WEIGHTS, read_description, starting_point
+from unletter.files import replacing_folder, write_atomically
+from unletter.models import DESCRIPTION, GRAPH, WEIGHTS, read_description, shipped, starting_point
 from unletter.settings import Settings
-from unletter_trainer.run_folder import Position, RunFolder
+from unletter_trainer.run_folder import SCRATCH_PREFIX, Position, RunFolder
 
 FIXED_FOR_A_RUN = ("preset", "optimiser", "policy_state")
 
@@ -24,7 +26,7 @@ def check_resumable(settings: Settings, run: RunFolder, position: Position) -> N
 
 def check_new_run(settings: Settings, run: RunFolder) -> None:
     if not run.lock.exists() and any(
-        path.exists() for path in (run.model, run.metrics, run.report, run.checkpoints)
+        path.exists() for path in (run.model, run.metrics, run.report, run.verdict, run.checkpoints)
     ):
         raise UsageError(
             f"{run.path} holds files that training would replace; choose another folder"
@@ -39,8 +41,9 @@ def check_new_run(settings: Settings, run: RunFolder) -> None:
             raise UsageError(
                 f"{start} is a model of the {preset} preset, but this run's is {settings.preset}"
             )
-        if not (start / WEIGHTS).is_file():
-            raise UsageError(f"{start / WEIGHTS} is missing")
+        for path in (start / GRAPH, start / WEIGHTS):
+            if not path.is_file():
+                raise UsageError(f"{path} is missing")
 
 
 def check_device(settings: Settings, on_cluster: bool) -> None:
@@ -60,14 +63,46 @@ def fetch_pretrained(settings: Settings, resuming: bool) -> None:
         pretrained.download(vgg.VGG if needs_vgg else locator.BACKBONE)
 
 
-@contextmanager
-def claimed(run: RunFolder) -> Iterator[None]:
+def _locked(run: RunFolder) -> AbstractContextManager:
     try:
         run.path.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(run.lock).acquire(timeout=0)
+        return FileLock(run.lock).acquire(timeout=0)
     except Timeout as error:
         raise UsageError(f"another run is using {run.path}") from error
     except OSError as error:
         raise UsageError(f"cannot write to {run.path}: {error.strerror}") from error
-    with lock:
-        yield
+
+
+@contextmanager
+def claimed(run: RunFolder) -> Iterator[None]:
+    with _locked(run):
+        for left in run.path.glob(f"{SCRATCH_PREFIX}*"):
+            shutil.rmtree(left, ignore_errors=True)
+        run.scratch.mkdir()
+        try:
+            yield
+        finally:
+            shutil.rmtree(run.scratch, ignore_errors=True)
+
+
+def check_unclaimed(run: RunFolder) -> None:
+    """Early, so that a second run does not read checkpoints that the first is replacing."""
+    if run.lock.exists():
+        with _locked(run):
+            pass
+
+
+def keep_start(settings: Settings, run: RunFolder, position: Position | None) -> None:
+    """Copy the model that the run starts from, to compare its result with however late."""
+    start = starting_point(settings)
+    if position:
+        if run.start.exists() or not position.fine_tuning:
+            return
+        start = starting_point(settings.model_copy(update={"init": position.settings["init"]}))
+        start = start if start and start.exists() else shipped(settings.preset)
+    else:
+        shutil.rmtree(run.checkpoints, ignore_errors=True)  # of a start that took no step
+    if start:
+        with replacing_folder(run.start) as folder:
+            for name in (DESCRIPTION, GRAPH, WEIGHTS):
+                write_atomically(folder / name, (start / name).read_bytes())

@@ -1,15 +1,19 @@
-"""`RUN/report.html`: the curves of `metrics.jsonl`, in one page that loads nothing."""
+"""`RUN/report.html`: curves, samples and erasures, in one page that loads nothing."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from html import escape
 
 import numpy as np
 
 from unletter.files import write_atomically
-from unletter.pages import page
+from unletter.images import read_rgb
+from unletter.pages import figure, page
+from unletter.style import CHOICES, Style
 from unletter_trainer.run_folder import RunFolder
 
 WIDTH, HEIGHT, MAX_POINTS = 300, 110, 150
-CHARTED = ("loss", "reward", "policy_entropy", "probability", "data_wait")
+CHARTED = ("validation", "loss", "reward", "policy_entropy", "probability", "data_wait")
 
 
 def _chart(name: str, points: np.ndarray) -> str:
@@ -26,24 +30,51 @@ def _chart(name: str, points: np.ndarray) -> str:
     )
 
 
-def write_report(run: RunFolder) -> None:
-    if not (records := run.logged()):
+def _choices(element: str, latest: dict[str, float]) -> str:
+    """The paper's Figure 6: how likely each of an element's choices is."""
+    chances = [latest[f"choice_{element}_{i}"] for i in range(getattr(CHOICES, element))]
+    step, top = WIDTH / len(chances), max(chances)
+    bars = "".join(
+        f'<rect x="{i * step + 2:.0f}" y="{HEIGHT * (1 - p / top):.0f}" width="{step - 4:.0f}" '
+        f'height="{HEIGHT}"/>'
+        for i, p in enumerate(chances)
+    )
+    return (
+        f"<figure><figcaption><b>{element.replace('_', ' ')}</b></figcaption>"
+        f'<svg viewBox="0 0 {WIDTH} {HEIGHT}">{bars}</svg>'
+        f"<small>{' '.join(f'{p:.0%}' for p in chances)}</small></figure>"
+    )
+
+
+def write_report(
+    run: RunFolder, verdict: str = "", erasures: Sequence[dict[str, np.ndarray]] = ()
+) -> None:
+    """`erasures` are rows of pictures, by their captions."""
+    series, latest = defaultdict(list), dict[str, float]()
+    for record in run.records():
+        latest |= record
+        for name in (name for name in record if name.startswith(CHARTED)):
+            series[name].append((record["step"], record[name]))
+    if not latest:
         return
-    names = dict.fromkeys(
-        name for start in CHARTED for record in records for name in record if name.startswith(start)
+    names = (name for start in CHARTED for name in series if name.startswith(start))
+    parts = {
+        "Real text": [figure(*item) for row in erasures for item in row.items()],
+        "Curves": [_chart(name, np.array(series[name])) for name in names],
+        "Style choices": [_choices(e, latest) for e in Style._fields if f"choice_{e}_0" in latest],
+    }
+    body = (
+        f"<p>{latest['step']} steps in {latest['seconds'] / 60:.1f} minutes, on {latest['pairs']} "
+        f"samples; {latest['failed_syntheses']} syntheses failed.</p><p>{escape(verdict)}</p>"
     )
-    charts = (
-        _chart(name, np.array([(r["step"], r[name]) for r in records if name in r]))
-        for name in names
-    )
-    last = records[-1]
-    summary = (
-        f"{last['step']} steps in {last['seconds'] / 60:.1f} minutes, "
-        f"on {last['pairs']} samples; {last['failed_syntheses']} syntheses failed."
-    )
-    write_atomically(
-        run.report,
-        page(
-            f"Training run {run.path.name}", f"<p>{summary}</p><section>{''.join(charts)}</section>"
-        ),
-    )
+    if run.samples.exists():
+        caption = "Held-out samples, the latest network's results, and the labels"
+        body += figure(caption, read_rgb(run.samples), 2048)
+    for title, figures in parts.items():
+        columns = (
+            f' style="grid-template-columns: repeat({len(erasures[0])}, 1fr)"'
+            if erasures and title == "Real text"
+            else ""
+        )
+        body += f"<h2>{title}</h2><section{columns}>{''.join(figures)}</section>" if figures else ""
+    write_atomically(run.report, page(f"Training run {run.path.name}", body))

@@ -1,18 +1,21 @@
 """A run's files: checkpoints, metrics and the model. Reading them needs no torch."""
 
 import json
+import secrets
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from unletter.errors import UsageError
-from unletter.files import replacing_folder, write_atomically
-from unletter.settings import Preset
+from unletter.files import replacing_file, replacing_folder, write_atomically
+from unletter.settings import Preset, Settings
 
 FORMAT_VERSION = 1
 KEPT_CHECKPOINTS = 2
+SCRATCH_PREFIX = ".scratch-"
 POSITION, LEARNER, POLICY = "checkpoint.json", "learner.safetensors", "policy.safetensors"
 
 
@@ -39,10 +42,17 @@ class RunFolder:
         self.model = path / "model"
         self.metrics = path / "metrics.jsonl"
         self.report = path / "report.html"
-        self.studies = path / "studies"
-        self.sources = self.studies / "sources.msgpack"
+        self.verdict = path / "check.json"
         self.checkpoints = path / "checkpoints"
+        self.start = self.checkpoints / "start"
+        self.best = self.checkpoints / "best"
+        self.samples = self.checkpoints / "samples.png"
+        # Its name is new each time, so a node that sees it shares this very folder.
+        self.scratch = path / f"{SCRATCH_PREFIX}{secrets.token_hex(6)}"
         self.lock = path / ".unletter-run"
+
+    def cache(self, settings: Settings) -> Path:
+        return Path(settings.cache) if settings.cache else self.path / "studies"
 
     def _saved(self) -> list[Path]:
         return sorted(self.checkpoints.glob("step-*"))
@@ -83,11 +93,15 @@ class RunFolder:
         with self.metrics.open("a", encoding="utf-8") as file:
             file.write(json.dumps(record) + "\n")
 
-    def logged(self) -> list[dict[str, Any]]:
+    def records(self) -> Iterator[dict[str, Any]]:
         """The whole lines of `metrics.jsonl`; a run that was killed may have left half of one."""
-        lines = self.metrics.read_bytes().split(b"\n")[:-1] if self.metrics.exists() else []
-        return [json.loads(line) for line in lines if line.strip()]
+        if self.metrics.exists():
+            with self.metrics.open("rb") as file:
+                yield from (
+                    json.loads(line) for line in file if line.strip() and line[-1:] == b"\n"
+                )
 
     def forget_metrics_after(self, step: int) -> None:
-        kept = (json.dumps(record) + "\n" for record in self.logged() if record["step"] <= step)
-        write_atomically(self.metrics, "".join(kept).encode())
+        with replacing_file(self.metrics) as file:
+            for record in (record for record in self.records() if record["step"] <= step):
+                file.write(json.dumps(record).encode() + b"\n")

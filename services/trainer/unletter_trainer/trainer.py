@@ -1,9 +1,10 @@
-"""The training loop. It takes any source of batches, and knows nothing of Ray or gRPC."""
+"""The training loop. It takes any feed of batches, and knows nothing of Ray or gRPC."""
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from statistics import fmean
+from typing import Protocol
 
 import torch
 from safetensors import SafetensorError
@@ -11,8 +12,8 @@ from safetensors.torch import load
 
 from unletter.batches import Batch, StylePolicy
 from unletter.errors import UsageError
-from unletter.models import Description, starting_point
-from unletter.networks.catalogue import NETWORKS, load_weights, save_model
+from unletter.models import Description
+from unletter.networks.catalogue import NETWORKS, load_weights
 from unletter.networks.locator import Locator
 from unletter.networks.state import safetensors_bytes
 from unletter.settings import Settings
@@ -21,19 +22,29 @@ from unletter_trainer.inpainting import InpaintingLearner
 from unletter_trainer.learner import Learner
 from unletter_trainer.locating import LocatingLearner
 from unletter_trainer.optimisers import rate_factor
-from unletter_trainer.replay import replayed
+from unletter_trainer.outcome import Outcome
+from unletter_trainer.replay import Replay
 from unletter_trainer.run_folder import LEARNER, Position, RunFolder
-from unletter_trainer.status import Status
+from unletter_trainer.status import Activity, Status
+from unletter_trainer.validation import Validation
 
 LOG_EVERY_STEPS, LOG_EVERY_S = 20, 15
+LONGEST_COUNTED_WAIT_S = 30  # a longer one is an outage, and must not use up the run's minutes
 LEARNERS: dict[str, type[Learner]] = {
     "default": ErasingLearner,
     "paper": ErasingLearner,
     "locator": LocatingLearner,
     "inpainter": InpaintingLearner,
 }
-Feed = Callable[[Iterator[int]], Iterator[Batch]]
-"""Turns batch numbers into batches, in any order."""
+
+
+class Feed(Protocol):
+    """Each method gives None if nothing has come within `patience_s`."""
+
+    def batch(self, numbers: Iterator[int], patience_s: float) -> Batch | None:
+        """A batch with one of these numbers; they may come in any order."""
+
+    def held_out(self, patience_s: float) -> Batch | None: ...
 
 
 def chosen_device(settings: Settings) -> torch.device:
@@ -44,22 +55,21 @@ def chosen_device(settings: Settings) -> torch.device:
 
 class Trainer:
     def __init__(self, settings: Settings, run: RunFolder, feed: Feed, policy: StylePolicy | None):
-        self._settings, self._run, self._policy = settings, run, policy
+        self._settings, self._run, self._feed, self._policy = settings, run, feed, policy
         resumed = run.position()
-        self._position = resumed or Position(
-            preset=settings.preset, fine_tuning=bool(starting_point(settings))
-        )
-        self._position.settings = settings.model_dump()
-        torch.manual_seed(settings.seed + self._position.step)
+        position = resumed or Position(preset=settings.preset, fine_tuning=run.start.exists())
+        self._position, position.settings = position, settings.model_dump()
+        torch.manual_seed(settings.seed + position.step)
         self.learner = self._resumed_learner() if resumed else self._new_learner()
-        run.forget_metrics_after(self._position.step)
-        self._batches = replayed(
-            feed(self._numbers()), settings.reuse, settings.seed + self._position.step
-        )
+        run.forget_metrics_after(position.step)
+        self._replay = Replay(settings, self.learner.device, settings.seed + position.step)
+        self._validation: Validation | None = None
+        self._unread: Outcome | None = None
+        self._activity, self._waited = Activity(), 0.0
         self._unlogged: dict[str, list[float]] = defaultdict(list)
         self._latest: dict[str, float] = {}
-        self._first_step = self._saved_step = self._position.step
-        self._logged_at = self._saved_at = self._position.seconds
+        self._first_step = self._saved_step = position.step
+        self._logged_at = self._saved_at = position.seconds
 
     def _learner(self, network: torch.nn.Module) -> Learner:
         return LEARNERS[self._settings.preset](
@@ -68,8 +78,8 @@ class Trainer:
 
     def _new_learner(self) -> Learner:
         network = NETWORKS[self._settings.preset]()
-        if start := starting_point(self._settings):
-            load_weights(network, start)
+        if self._position.fine_tuning:
+            load_weights(network, self._run.start)
         elif isinstance(network, Locator):
             network.load_backbone()
         return self._learner(network)
@@ -94,42 +104,69 @@ class Trainer:
     def _progress(self) -> float:
         return self._settings.progress(self._position.step, self._position.seconds)
 
+    def _status(self) -> Status:
+        activity, self._activity = self._activity, Activity()
+        progress = self._progress if self._validation else min(self._progress, 0.999)
+        return Status(self._position.model_copy(), progress, self._latest, activity)
+
     def advance(self, seconds: float) -> Status:
-        """Train for about that long: one step at least, unless the run is complete."""
-        position, skipped = self._position, dict[str, str]()
-        until = position.seconds + seconds
-        while self._progress < 1 and position.seconds < until:
-            skipped |= self._step()
-            if (
+        """Train for about that long, or wait that long for something to train on."""
+        position, until = self._position, time.monotonic() + seconds
+        if not self._validation and (samples := self._feed.held_out(seconds)):
+            self._activity.skipped |= samples.skipped
+            self._validation = Validation(self.learner, samples, self._run)
+            if self._validation.start_psnr is not None:
+                self._latest["validation_psnr_at_start"] = self._validation.start_psnr
+        while self._validation and self._progress < 1 and (left := until - time.monotonic()) > 0:
+            if (batch := self._next_batch(left)) is None:
+                break
+            self._step(batch)
+            if position.seconds - self._saved_at > self._settings.checkpoint_seconds:
+                self._checkpoint()
+            elif self._progress < 1 and (
                 position.step == 1
                 or position.step % LOG_EVERY_STEPS == 0
                 or position.seconds - self._logged_at > LOG_EVERY_S
             ):
                 self._log()
-            if position.seconds - self._saved_at > self._settings.checkpoint_seconds:
-                self._checkpoint()
-        return Status(position, self._progress, self._latest, skipped)
+        return self._status()
 
-    def _step(self) -> dict[str, str]:
+    def _next_batch(self, patience_s: float) -> Batch | None:
+        replay, started = self._replay, time.perf_counter()
+        if not replay.wants_fresh:
+            return replay.again()
+        batch = self._feed.batch(self._numbers(), patience_s * replay.needs_fresh)
+        self._waited += (waited := time.perf_counter() - started)
+        self._activity.waited_seconds += waited
+        if batch is None:
+            return None if replay.needs_fresh else replay.again()
+        self._position.pairs += self._settings.batch_size
+        self._position.failed_syntheses += batch.failures
+        self._activity.add(batch, self._settings.batch_size)
+        return replay.fresh(batch)
+
+    def _step(self, batch: Batch) -> None:
         position, started = self._position, time.perf_counter()
-        batch = next(self._batches)
-        waited = time.perf_counter() - started
         outcome = self.learner.step(batch, rate_factor(self._settings, position))
-        if self._policy and outcome.rewards:
-            outcome.metrics |= self._policy.report(outcome.rewards)
-        for name, value in (outcome.metrics | {"data_wait_seconds": waited}).items():
-            self._unlogged[name].append(value)
+        self._read_outcome()
+        self._unread = outcome
         # The first wait is for fonts, OCR models and the first studies: it is not training time.
-        first = position.step == self._first_step
+        waited = min(self._waited, LONGEST_COUNTED_WAIT_S) * (position.step > self._first_step)
+        self._unlogged["data_wait_seconds"].append(waited)
+        self._waited = 0.0
         position.step += 1
-        position.seconds += time.perf_counter() - started - waited * first
-        position.pairs += self._settings.batch_size * (batch.seconds > 0)
-        position.failed_syntheses += batch.failures
-        return batch.skipped
+        position.seconds += time.perf_counter() - started + waited
+
+    def _read_outcome(self) -> None:
+        if self._unread:
+            (metrics, rewards), self._unread = self._unread.read(), None
+            if self._policy and rewards:
+                metrics |= self._policy.report(rewards)
+            for name, value in metrics.items():
+                self._unlogged[name].append(value)
 
     def _log(self) -> None:
-        if not self._unlogged:
-            return
+        self._read_outcome()
         means = {name: float(f"{fmean(values):.5g}") for name, values in self._unlogged.items()}
         counts = self._position.model_dump(include={"step", "pairs", "failed_syntheses"})
         self._run.log(counts | {"seconds": round(self._position.seconds, 2)} | means)
@@ -137,23 +174,28 @@ class Trainer:
         self._unlogged.clear()
         self._logged_at = self._position.seconds
 
+    def _description(self) -> Description:
+        return Description(
+            preset=self._settings.preset,
+            sample_size=(self._settings.height, self._settings.width),
+            steps=self._position.step,
+            minutes=round(self._position.seconds / 60, 2),
+        )
+
     def _checkpoint(self) -> None:
+        assert self._validation
+        self._read_outcome()  # first, so that weights that are not finite are never stored
+        self._unlogged["validation_psnr"].append(self._validation.check(self._description()))
         self._log()
         policy = self._policy.snapshot() if self._policy else None
         self._run.write_checkpoint(self._position, safetensors_bytes(self.learner.state()), policy)
         self._saved_step, self._saved_at = self._position.step, self._position.seconds
 
     def finish(self) -> Status:
-        """Save a checkpoint and the model, whether the run is complete or was interrupted."""
-        position, settings = self._position, self._settings
-        if position.step > self._saved_step:
+        """Save a checkpoint and offer models, whether the run is complete or was interrupted."""
+        if self._position.step > self._saved_step:
             self._checkpoint()
-        if position.step:
-            description = Description(
-                preset=settings.preset,
-                sample_size=(settings.height, settings.width),
-                steps=position.step,
-                minutes=round(position.seconds / 60, 2),
-            )
-            save_model(self.learner.network, description, self._run.model)
-        return Status(position, self._progress, self._latest)
+        status = self._status()
+        if self._validation and self._position.step:
+            status.candidates = self._validation.candidates(self._description())
+        return status

@@ -50,3 +50,7 @@ def reporting(
         separators = chain([b"\n"], repeat(b",\n"))
         yield lambda record: file.write(next(separators) + json.dumps(record).encode())
         file.write(b"\n]}\n")
+
+
+def failure_record(error: Exception) -> Record:
+    return {"status": "failed", "error": str(error) or type(error).__name__}

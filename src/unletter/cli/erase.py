@@ -4,17 +4,22 @@ import warnings
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from contextlib import closing
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from unletter.cli.extras import require_extra
 from unletter.console import say, with_progress
 from unletter.errors import ImageError, UsageError
 
 if TYPE_CHECKING:
+    from unletter.batch.plan import Plan
+    from unletter.batch.pools import Pool
+    from unletter.batch.task import Options
     from unletter.eraser import Eraser
 
-NOT_SETTINGS = ("inputs", "output", "report", "overwrite", "command")
+NOT_SETTINGS = ("inputs", "output", "report", "overwrite", "command", "jobs", "address")
 
 
 def add_model_arguments(parser: ArgumentParser) -> None:
@@ -99,12 +104,19 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="store_true",
         help="allow replacing inputs, and files that unletter did not write",
     )
+    many = parser.add_argument_group("many files").add_mutually_exclusive_group()
+    many.add_argument(
+        "--jobs", type=int, metavar="N", help="processes; by default one a core for a large folder"
+    )
+    many.add_argument("--address", metavar="RAY", help="spread a folder over a running Ray cluster")
 
 
 def _check_side_files(arguments: Namespace) -> None:
     from unletter.batch.masks import read_mask
     from unletter.images import FORMATS
 
+    if arguments.jobs is not None and arguments.jobs < 1:
+        raise UsageError("--jobs must be 1 or more")
     if arguments.report_text and not arguments.report:
         raise UsageError("--report-text needs --report")
     if arguments.report and (
@@ -136,11 +148,33 @@ def _settings(arguments: Namespace, eraser: "Eraser") -> object:
     return [version("unletter"), given, eraser.identity()]
 
 
+def _pool(arguments: Namespace, eraser: "Eraser", options: "Options", plan: "Plan") -> "Pool":
+    from unletter.batch import pools
+    from unletter.eraser import Eraser
+
+    model, locator = (path and path.absolute() for path in (arguments.model, arguments.locator))
+    make = partial(
+        Eraser, model, eraser.detector, eraser.method, locator=locator, seed=arguments.seed
+    )
+    if arguments.address:
+        from unletter.batch.on_cluster import on_cluster
+
+        if plan.is_single:
+            raise UsageError("--address writes to a folder, not to one file")
+        require_extra("train", "--address")
+        places = [*arguments.inputs, *filter(None, [arguments.mask]), arguments.output]
+        return partial(on_cluster, make, options, arguments.address, places)
+    if (count := min(plan.count, arguments.jobs or pools.default_processes(plan.count))) > 1:
+        return partial(pools.in_processes, make, options, count)
+    return partial(pools.in_threads, eraser, options)
+
+
 def run(arguments: Namespace) -> int:
     from unletter.batch.ledger import Ledger
     from unletter.batch.plan import Plan
     from unletter.batch.report import reporting
-    from unletter.batch.runner import Options, Runner
+    from unletter.batch.runner import Runner
+    from unletter.batch.task import Options
     from unletter.selection import Selection, parse_box
 
     selection = Selection(
@@ -166,13 +200,14 @@ def run(arguments: Namespace) -> int:
         arguments.report_text,
     )
 
+    pool = _pool(arguments, eraser, options, plan)
     counts: Counter[str] = Counter()
     with (
         closing(Ledger(None if plan.is_single else arguments.output)) as ledger,
         reporting(arguments.report, eraser.detector, eraser.method) as report,
     ):
         for record in with_progress(
-            Runner(eraser, plan, options, ledger, _settings(arguments, eraser)),
+            Runner(pool, plan, options, ledger, _settings(arguments, eraser)),
             "erasing",
             plan.count,
         ):

@@ -6,11 +6,18 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import NoReturn
 
-from unletter.cli import erase, evaluate, serve, synth, train
+from unletter.cli import erase, evaluate, ray, serve, synth, train
 from unletter.console import say
 from unletter.errors import UnletterError, UsageError
 
-COMMANDS = {"erase": erase, "train": train, "synth": synth, "eval": evaluate, "serve": serve}
+COMMANDS = {
+    "erase": erase,
+    "train": train,
+    "synth": synth,
+    "eval": evaluate,
+    "serve": serve,
+    "ray": ray,
+}
 INTERRUPTED = 130
 
 

@@ -23,13 +23,13 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     if arguments.count < 1:
         raise UsageError("--count must be 1 or more")
-    settings = load_settings(**{name: getattr(arguments, name) for name in FLAGS})
+    settings = load_settings(lifted_share=0, **{name: getattr(arguments, name) for name in FLAGS})
     require_extra("train", "synth")
     from unletter_synth.inputs import prepared
     from unletter_synth.offline import check_output, write_pairs
 
     check_output(arguments.output)
-    sources, settings = prepared(arguments.images, settings, arguments.output)
+    sources, _, settings = prepared(arguments.images, settings, arguments.output)
     failures = 0
     for written in with_progress(
         write_pairs(sources, settings, arguments.output, arguments.count), "pairs", arguments.count

@@ -14,6 +14,7 @@ FLAGS: dict[str, dict] = {
     "workers": {"type": int, "metavar": "N"},
     "preset": {"choices": get_args(Preset)},
     "init": {"metavar": "PATH|random"},
+    "pairs": {"metavar": "FOLDER"},
     "device": {"choices": ("auto", "cpu", "cuda")},
     "detector": {"choices": ("auto", "paddle", "builtin", "none")},
     "fonts": {"action": "append", "metavar": "PATH"},
@@ -47,8 +48,10 @@ def run(arguments: Namespace) -> int:
     require_extra("train", "train")
     from unletter_trainer.job import train
 
-    status = train(arguments.images, arguments.output, settings, arguments.address)
+    status, verdict = train(arguments.images, arguments.output, settings, arguments.address)
     position = status.position
+    if verdict:
+        say(verdict.summary())
     if status.progress < 1:
         say(f"stopped and saved at step {position.step}; run the same command to resume")
         return 130
@@ -56,5 +59,5 @@ def run(arguments: Namespace) -> int:
         f"trained {position.step} steps on {position.pairs} samples; "
         f"{position.failed_syntheses} syntheses failed and were left out"
     )
-    say(f"model: {arguments.output / 'model'}   curves: {arguments.output / 'report.html'}")
+    say(f"model: {arguments.output / 'model'}   report: {arguments.output / 'report.html'}")
     return 0

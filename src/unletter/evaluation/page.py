@@ -1,19 +1,15 @@
 """Showing scores: their names and units, and a page of the worst results."""
 
-import base64
 import heapq
 from html import escape
 from itertools import count
 from typing import Any
 
 import numpy as np
-from PIL import Image
 
-from unletter.formats.encoding import encoded
-from unletter.pages import page
-from unletter.pixels import scaled
+from unletter.pages import figure, page
 
-SHOWN, MAX_SIDE = 100, 800
+SHOWN = 100
 LABELS = {
     "psnr": ("PSNR, dB", ".2f"),
     "ssim": ("SSIM", ".4f"),
@@ -38,15 +34,6 @@ def rows(scores: dict[str, Any]) -> list[tuple[str, str]]:
     ]
 
 
-def _figure(caption: str, picture: np.ndarray) -> str:
-    small = Image.fromarray(scaled(picture, min(1, MAX_SIDE / max(picture.shape))))
-    data = base64.b64encode(encoded(small, "JPEG", quality=88)).decode()
-    return (
-        f'<figure><img alt="{caption}" src="data:image/jpeg;base64,{data}"><figcaption>'
-        f"{caption}</figcaption></figure>"
-    )
-
-
 class Worst:
     """Keeps the pictures of the `SHOWN` worst results."""
 
@@ -58,7 +45,7 @@ class Worst:
         self, badness: float, name: str, scores: dict[str, float], pictures: dict[str, np.ndarray]
     ) -> None:
         numbers = " · ".join(f"{label} {value}" for label, value in rows(scores))
-        figures = "".join(_figure(*item) for item in pictures.items())
+        figures = "".join(figure(*item) for item in pictures.items())
         html = f'<h2>{escape(name)}</h2><p>{numbers}</p><section class="row">{figures}</section>'
         (heapq.heappush if len(self._heap) < SHOWN else heapq.heappushpop)(
             self._heap, (badness, next(self._order), html)

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from unletter.errors import ImageError
-from unletter.images import check_pixels
+from unletter.images import DECODING_ERRORS, check_pixels
 
 Colours = Literal["grey", "rgb", "cmyk"]
 CHANNELS: dict[Colours, int] = {"grey": 1, "rgb": 3, "cmyk": 4}
@@ -114,7 +114,10 @@ def _erase_channels(channels: np.ndarray, edit: Callable[[np.ndarray], Edited]) 
         view = np.asarray(Image.fromarray(view, "CMYK").convert("RGB"))
     elif view.shape[2] == 1:
         view = cv2.cvtColor(view, cv2.COLOR_GRAY2RGB)
-    result = edit(view)
+    try:
+        result = edit(view)
+    except DECODING_ERRORS as error:  # or the reader around this would call the file damaged
+        raise ImageError(f"erasing failed, through no fault of the file: {error!r}") from error
     written = result.mask > 0
     if not written.any():
         return written

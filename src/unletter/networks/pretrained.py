@@ -1,5 +1,6 @@
 """Weights trained on ImageNet, from huggingface.co."""
 
+import torch
 from huggingface_hub import hf_hub_download
 from safetensors.torch import load_file
 from torch import Tensor
@@ -20,6 +21,8 @@ def download_weights(repository: str) -> dict[str, Tensor]:
 
 
 def imagenet_normalised(image: Tensor) -> Tensor:
-    mean = image.new_tensor([0.485, 0.456, 0.406]).view(1, 3, 1, 1)
-    deviation = image.new_tensor([0.229, 0.224, 0.225]).view(1, 3, 1, 1)
+    mean, deviation = (
+        torch.tensor(values).view(1, 3, 1, 1).to(image, non_blocking=True)
+        for values in ([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
+    )
     return (image - mean) / deviation

@@ -1,0 +1,11 @@
+# docker compose -f docker-compose.yml -f deploy/compose.gpu.yml up
+services:
+  trainer:
+    deploy:
+      resources:
+        reservations:
+          devices:
+            - {driver: nvidia, count: 1, capabilities: [gpu]}
+  synth_worker:
+    deploy:
+      replicas: 6

@@ -1,0 +1,1 @@
+"""Measurements of what training gives. docs/results.md has their results."""
