@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint stubs
+.PHONY: demo test check-deployment bench lint stubs
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
@@ -20,6 +20,13 @@ demo: .venv/.installed
 
 test: .venv/.installed
 	$(BIN)/pytest
+
+# Also the launcher over SSH, the image's build and half an hour of faults. It needs root.
+check-deployment: .venv/.installed
+	PIP_ARGS='$(PIP_ARGS)' $(BIN)/pytest -m '' -rA tests/deployment tests/training/test_faults.py
+
+bench: .venv/.installed
+	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

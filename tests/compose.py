@@ -28,8 +28,9 @@ def image_environment():
 
 
 class Compose:
-    def __init__(self, network, settings="", **variables):
-        """`settings` are added to those of deploy/train.toml."""
+    def __init__(self, network, settings="", image_root=None, **variables):
+        """`settings` are added to deploy/train.toml. Without an image, this checkout is run."""
+        self._image_root = image_root
         require("prometheus", "promtool", "wget")
         self.network, self.runs = network, network.folder / "runs"
         self.runs.mkdir()
@@ -38,13 +39,14 @@ class Compose:
         self._settings.write_text((ROOT / "deploy/train.toml").read_text() + settings)
 
     def _mounts(self, service):
-        mounts = {"/opt/deploy": ROOT / "deploy"}
+        mounts = {} if self._image_root else {"/opt/deploy": ROOT / "deploy"}
         for volume in self.services[service]["volumes"]:
             source = Path(volume["source"])
             if volume["type"] == "volume":
                 (source := self.network.folder / "volumes" / source).mkdir(
                     parents=True, exist_ok=True
                 )
+                source.chmod(0o1777)  # as the image has them
             mounts[volume["target"]] = self._settings if source.name == "train.toml" else source
         return mounts
 
@@ -52,9 +54,12 @@ class Compose:
         name, defined = name or service, self.services[service]
         host = self.network.hosts.get(name) or self.network.add(name)
         command = (defined.get("entrypoint") or [service]) + defined["command"]
-        return host.start(
-            command, self._mounts(service), image_environment() | defined.get("environment", {})
-        )
+        environment = image_environment() | defined.get("environment", {})
+        if self._image_root and defined.get("entrypoint"):
+            host.root, environment["PATH"] = self._image_root, "/opt/venv/bin:/usr/bin:/bin"
+            kept = (word for name in defined["cap_add"] for word in ("--cap-add", f"CAP_{name}"))
+            host.options = ["--cap-drop", "ALL", *kept]
+        return host.start(command, self._mounts(service), environment)
 
     def wait_until_healthy(self, service, name=None):
         _, *check = (

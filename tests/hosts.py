@@ -25,13 +25,14 @@ def ip(*words):
     return subprocess.run(["ip", *words], check=True, capture_output=True, text=True).stdout
 
 
-def _this_machines_files(folder, hidden):
-    for path in sorted(Path(folder).iterdir()):
-        if str(path) in SPLIT:
-            yield from _this_machines_files(path, hidden)
-        elif str(path) not in hidden:
+def _files_of(root, folder, hidden):
+    for path in sorted(folder.iterdir()):
+        place = Path("/", path.relative_to(root))
+        if str(place) in SPLIT:
+            yield from ("--dir", place, *_files_of(root, path, hidden))
+        elif str(place) not in hidden:
             link = path.is_symlink()
-            yield from ("--symlink", str(path.readlink()), path) if link else ("--bind", path, path)
+            yield from ("--symlink", path.readlink(), place) if link else ("--bind", path, place)
 
 
 class Host:
@@ -42,6 +43,9 @@ class Host:
         self.home, self.log = self.folder / "home", self.folder / "log"
         for part in ("home", "tmp"):
             (self.folder / part).mkdir(parents=True)
+        (self.folder / "tmp").chmod(0o1777)
+        self.root, self.options = Path("/"), []
+        """Whose files it has, and more options for bwrap."""
         ip("netns", "add", self.namespace)
         self._ip("link set lo up")
         self._ip(f"link add eth0 type veth peer name {self.port} netns {network.name}")
@@ -71,14 +75,25 @@ class Host:
             "/etc/nsswitch.conf": self.network.folder / "nsswitch.conf",
         }
         words = ["ip", "netns", "exec", self.namespace, "bwrap", "--die-with-parent"]
-        words += ["--unshare-pid", "--unshare-uts", "--hostname", self.name]
-        words += _this_machines_files("/", PRIVATE | own.keys() | mounts.keys())
-        words += ["--dev", "/dev", "--tmpfs", "/dev/shm", "--proc", "/proc", "--dir", "/run/sshd"]
+        words += ["--unshare-pid", "--unshare-uts", "--hostname", self.name, *self.options]
+        words += _files_of(self.root, self.root, PRIVATE | own.keys() | mounts.keys())
+        words += [
+            "--dev",
+            "/dev",
+            "--perms",
+            "1777",
+            "--tmpfs",
+            "/dev/shm",
+            "--proc",
+            "/proc",
+            "--dir",
+            "/run/sshd",
+        ]
         programs = {
             place: place for place in (sys.prefix, sys.base_prefix, Path(__file__).parents[1])
         }
-        for target, source in (own | programs | mounts).items():
-            words += ["--bind", source, target]
+        for target, source in (own | (programs if self.root == Path("/") else {}) | mounts).items():
+            words += ["--dir", Path(target).parent, "--bind", source, target]
         words += ["--clearenv", "--chdir", "/home/user"]
         for name, value in ({"PATH": PATH, "HOME": "/home/user"} | environment).items():
             words += ["--setenv", name, value]

@@ -8,11 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from unletter import witnesses
-from unletter.locating import Locator, expanded_kernels
+from unletter.locating import Locator
 from unletter.ocr import Ocr, OcrUnavailable, model_folders, thinnest_detected
-from unletter.patches import patches
+from unletter.patches import Patch, patches
 from unletter.regions import Box, Region, covered_share, region_mask
 from unletter.settings import Detector
+from unletter.threads import side_by_side
 from unletter.witnesses import PLAUSIBLE, READ, reads_as
 
 GHOST = 0.8
@@ -36,7 +37,7 @@ class TextFinder:
     """Takes (H, W, 3) uint8 RGB images. `locator` is a model folder; the shipped one by default."""
 
     def __init__(self, detector: Detector, threads: int = 0, locator: Path | None = None):
-        self.detector = detector
+        self.detector, self._threads = detector, threads
         self.locator = Locator(locator, threads)
         self.ocr = None if detector == "builtin" else Ocr(threads)
 
@@ -62,15 +63,16 @@ class TextFinder:
 
     def find_again(self, image: np.ndarray, erased: Sequence[Region]) -> list[Region]:
         """What the locator still sees where these regions were, and what can still be read."""
-        found = []
-        for patch in patches(erased, Box.of(image)):
+
+        def seen(patch: Patch) -> list[Region]:
             scale = patch.window.width / patch.size[0], patch.window.height / patch.size[1]
-            seen = expanded_kernels(self.locator.maps(patch.crop(image)))
-            found += [line.mapped(scale, patch.window[:2]) for line in seen if line.score >= GHOST]
+            lines = self.locator.lines(patch.crop(image))
+            return [line.mapped(scale, patch.window[:2]) for line in lines if line.score >= GHOST]
+
+        works = [partial(seen, patch) for patch in patches(erased, Box.of(image))]
+        found = [line for lines in side_by_side(works, self._threads) for line in lines]
         if self.ocr:
-            found += [
-                region for region in erased if reads_as(self.ocr.read(image, region), READ, 2)
-            ]
+            found += [r for r in erased if reads_as(self.ocr.read(image, r), READ, 2)]
         return found
 
     def with_text(

@@ -15,3 +15,9 @@ class ImageError(UnletterError):
 
 class NonFiniteLoss(UnletterError):
     """Training has diverged."""
+
+    def __str__(self) -> str:
+        return (
+            "the loss is no longer finite; the last checkpoint and model are kept. "
+            "Lower learning_rate, and run the same command to resume"
+        )

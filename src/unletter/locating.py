@@ -1,6 +1,7 @@
 """The built-in text detector: the locator network at several scales, and PSENet's expansion."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -10,6 +11,7 @@ from unletter.batches import LOCATOR_STRIDE
 from unletter.models import Model, shipped
 from unletter.pixels import scaled
 from unletter.regions import Box, Region, covered_share, region_mask, tiles
+from unletter.threads import side_by_side
 
 TILE, TILE_CONTEXT = 832, 64
 PYRAMID_STEP = 2.5
@@ -53,7 +55,8 @@ def expanded_kernels(maps: np.ndarray) -> Iterator[Region]:
             is_straight = cv2.contourArea(contour) > NEARLY_CONVEX * cv2.contourArea(hull)
             outline = cv2.approxPolyDP(hull if is_straight else contour, 0.8, True)[:, 0]
             # A line's middle is where the network is surest; its edges are a matter of taste.
-            score = float(np.percentile(local[own & kernels][:, 0], 60)) / 255
+            middle = np.sort(local[..., 0][own & kernels])
+            score = float(middle[round(0.6 * (len(middle) - 1))]) / 255
             if len(outline) > 2:
                 region = Region(outline + np.array((x, y), np.float32), score=score).mapped(
                     LOCATOR_STRIDE
@@ -64,6 +67,7 @@ def expanded_kernels(maps: np.ndarray) -> Iterator[Region]:
 class Locator:
     def __init__(self, folder: Path | None = None, threads: int = 0):
         self.model = Model(folder or shipped("locator"), ("locator",), threads)
+        self._threads = threads
 
     def maps(self, image: np.ndarray) -> np.ndarray:
         """(H/2, W/2, 3) uint8 probabilities: the full map, then the kernels."""
@@ -79,17 +83,23 @@ class Locator:
             )
         return maps
 
+    def lines(self, image: np.ndarray) -> list[Region]:
+        """At the image's own scale only."""
+        return list(expanded_kernels(self.maps(image)))
+
     def locate(self, image: np.ndarray) -> list[Region]:
         """Every candidate in an (H, W, 3) uint8 RGB image, the doubtful ones included."""
-        found, level = list(expanded_kernels(self.maps(image))), image
-        while min(level.shape[0] / 2, level.shape[1]) > THICKEST_SEEN:
-            level = scaled(level, 1 / PYRAMID_STEP)
-            found = self._with_coarser(found, image, level)
+        levels = [image]
+        while min(levels[-1].shape[0] / 2, levels[-1].shape[1]) > THICKEST_SEEN:
+            levels.append(scaled(levels[-1], 1 / PYRAMID_STEP))
+        found, *coarser = side_by_side([partial(self.lines, lv) for lv in levels], self._threads)
+        for level, seen in zip(levels[1:], coarser, strict=True):
+            found = self._with_coarser(found, image, level, seen)
         # Enlarging shows more false text too, so it is for pictures known to hold small print.
         has_small_print = any(r.score >= SETTLED and r.thickness < SMALL_PRINT for r in found)
         if has_small_print and Box.of(image).area < SMALL_IMAGE:
             settled = region_mask((r for r in found if r.score >= SETTLED), Box.of(image))
-            finer = (r.mapped(0.5) for r in expanded_kernels(self.maps(scaled(image, 2))))
+            finer = (r.mapped(0.5) for r in self.lines(scaled(image, 2)))
             found += [
                 r
                 for r in finer
@@ -100,7 +110,7 @@ class Locator:
         return found
 
     def _with_coarser(
-        self, found: list[Region], image: np.ndarray, level: np.ndarray
+        self, found: list[Region], image: np.ndarray, level: np.ndarray, seen: list[Region]
     ) -> list[Region]:
         shrink = level.shape[1] / image.shape[1], level.shape[0] / image.shape[0]
         # Lines too thick for the level before have ragged outlines; this one redraws them.
@@ -111,7 +121,7 @@ class Locator:
         )
         new = [
             r
-            for r in expanded_kernels(self.maps(level))
+            for r in seen
             if r.thickness >= THINNEST_WHEN_COARSE and covered_share(r, settled) < 0.5
         ]
         redrawn = region_mask((r for r in new if r.score >= SETTLED), Box.of(level))

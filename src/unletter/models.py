@@ -3,7 +3,7 @@
 import hashlib
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
@@ -57,6 +57,25 @@ def read_description(folder: Path) -> Description:
         raise UsageError(f"{path} is damaged") from error
 
 
+def session_options(threads: int) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # in case the caller loaded it before unletter
+    options = onnxruntime.SessionOptions()
+    options.enable_mem_pattern = False  # it pays only if inputs keep one size
+    options.intra_op_num_threads = threads
+    # Several networks take turns; threads that spin between calls would starve the next one.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options
+
+
+def providers() -> list[str]:
+    import onnxruntime
+
+    available = onnxruntime.get_available_providers()
+    return [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in available]
+
+
 class Model:
     """A network, ready to run on one image at a time. It can be shared between threads."""
 
@@ -70,16 +89,9 @@ class Model:
                 f"{folder} is a model of the {self.description.preset} preset, not {wanted}"
             )
         self._graph = folder / GRAPH
-        onnxruntime.disable_telemetry_events()  # in case the caller loaded it before unletter
-        options = onnxruntime.SessionOptions()
-        options.enable_mem_pattern = False  # it pays only if inputs keep one size
-        options.intra_op_num_threads = threads
-        # Several networks take turns; threads that spin between calls would starve the next one.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
-        available = onnxruntime.get_available_providers()
-        providers = [p for p in ("CUDAExecutionProvider", "CPUExecutionProvider") if p in available]
+        options = session_options(threads)
         try:
-            self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers)
+            self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers())
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise UsageError(f"{folder / GRAPH} is missing or damaged") from error
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from unletter.errors import UsageError
+from unletter.models import providers, session_options
 from unletter.pixels import scaled
 from unletter.regions import Box, Region, tiles, upright_crop
 
@@ -75,16 +76,22 @@ class Ocr:
 
     def _load(self, kind: str, name: str) -> Any:
         os.environ["PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK"] = "True"  # or it probes four hosts
+        from unittest import mock
+
         import paddleocr
 
         logging.getLogger("paddlex").setLevel(logging.ERROR)
-        return getattr(paddleocr, kind)(
-            model_name=name,
-            model_dir=str(self._folders[name]),
-            engine="onnxruntime",
-            # The arena would hold on to 800 MB after one large image.
-            engine_config={"intra_op_num_threads": self._threads, "enable_cpu_mem_arena": False},
-        )
+        options = session_options(self._threads)
+        options.enable_cpu_mem_arena = name == RECOGNISER  # the detector's would hold on to 800 MB
+        # PaddleOCR makes its session's options itself, and has no setting that stops the spinning.
+        runner = "paddlex.inference.models.runners.onnxruntime_runner.ONNXRuntimeRunner"
+        with mock.patch(f"{runner}._build_session_options", lambda _: options, create=True):
+            return getattr(paddleocr, kind)(
+                model_name=name,
+                model_dir=str(self._folders[name]),
+                engine="onnxruntime",
+                engine_config={"providers": providers()},
+            )
 
     @cached_property
     def _detector(self) -> Any:

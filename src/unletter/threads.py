@@ -2,12 +2,25 @@
 
 import os
 import sys
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 import cv2
+
+T = TypeVar("T")
 
 
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+
+
+def side_by_side(works: Sequence[Callable[[], T]], threads: int) -> list[T]:
+    """Two at a time unless `threads` is 1: a small network cannot keep several cores busy alone."""
+    if threads == 1 or len(works) < 2:
+        return [work() for work in works]
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(lambda work: work(), works))
 
 
 def limit_threads(torch_threads: int) -> None:

@@ -127,6 +127,13 @@ def test_patterns_choose_lines(selection, reading_eraser):
     assert [region.text for region in result.kept] == ["Summer Sale Today"]
 
 
+def test_a_mask_does_not_fill_over_a_line_that_is_kept(reading_eraser):
+    everything = np.ones(PICTURE.image.shape[:2], bool)
+    result = reading_eraser.process(PICTURE.image, Selection(mask=everything, keep="(?i)sale"))
+    assert is_intact(result.image, FIRST)
+    assert [region.text for region in result.kept] == ["Summer Sale Today"]
+
+
 def test_small_text_in_a_long_strip_is_erased_across_tiles(eraser):
     lines = [("tiny words on a long strip", 13, (40, top)) for top in range(20, 4400, 173)]
     picture = lettered(ground=gradient(0, (260, 4500)), lines=lines)

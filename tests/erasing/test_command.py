@@ -170,3 +170,24 @@ def test_words_are_written_only_when_asked_for(erase, ocr_models, tmp_path):
     erase("in -o out --detector auto --only 555 --report words.json --report-text")
     assert "Call 555 0142" in (tmp_path / "words.json").read_text()
     assert b"Call" not in (tmp_path / "out/.unletter.db").read_bytes()
+
+
+def test_several_processes_give_what_one_does(erase, tmp_path):
+    for number in range(5):
+        (tmp_path / f"in/sub/{number}.png").write_bytes(saved(lettered(number).image, "PNG"))
+    (tmp_path / "in/sub/2.png").write_bytes(saved(PICTURE.image, "PNG")[:900])
+    statuses = []
+    for jobs in (1, 2):
+        assert erase(f"in -o out{jobs} --jobs {jobs} --report {jobs}.json")[0] == 1
+        records = json.loads((tmp_path / f"{jobs}.json").read_text())["images"]
+        statuses.append([(record["input"], record["status"]) for record in records])
+    assert statuses[0] == statuses[1]
+    for name in files_in(tmp_path / "out1"):
+        assert psnr(*(np.array(Image.open(f"out{jobs}/{name}")) for jobs in (1, 2))) > 60
+    assert erase("in -o out2")[1].endswith("5 done before, 1 failed\n")
+
+
+def test_a_fault_in_erasing_is_not_blamed_on_the_file(erase, monkeypatch):
+    monkeypatch.setattr("unletter.eraser.Eraser.process", lambda *_: [][0])
+    status, said = erase("in/a.png -o b.png")
+    assert (status, "IndexError" in said, "damaged" in said) == (1, True, False)

@@ -13,6 +13,7 @@ import pytest
 
 from pictures import command, run
 from unletter.cli.main import main
+from unletter_trainer import job as jobs
 from unletter_trainer.run_folder import RunFolder
 from waiting import wait_for
 
@@ -21,6 +22,7 @@ batch_size = 4
 validation_pairs = 4
 reuse = 1
 policy_every = 1
+policy_share = 1
 detector = "builtin"
 """
 
@@ -97,8 +99,12 @@ def test_each_service_dies_in_turn_and_then_the_whole_job(training, tmp_path):
         wait_for(lambda: folder.position().step > saved)
     finally:
         children = job.process.children(recursive=True)
+        agents = [child for child in children if "Agent" in " ".join(child.cmdline())]
         job.process.kill()
-    left = psutil.wait_procs(children, timeout=60)[1]
+    for agent in agents:
+        with suppress(psutil.Error):
+            agent.kill()  # Ray's own helpers take over a minute to give up on it
+    left = psutil.wait_procs(children, timeout=20)[1]
     assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
     assert job.log.read_text().count("was lost") == 3
 
@@ -179,14 +185,12 @@ def test_a_full_disk(training, trained, tmp_path):
 
 
 def test_an_image_that_vanishes(training, tmp_path, monkeypatch, capsys):
-    from unletter_trainer import job
-
-    def started(*arguments, real=job.started):
+    def started(*arguments, real=jobs.started):
         for number in (0, 1):
             (tmp_path / f"in/{number}.png").unlink()
         return real(*arguments)
 
-    monkeypatch.setattr(job, "started", started)
+    monkeypatch.setattr(jobs, "started", started)
     assert main([*training(), "--steps", "3", "--workers", "0"]) == 0
     said = capsys.readouterr().err
     assert [said.count(f"{number}.png: No such file") for number in range(4)] == [1, 1, 0, 0]

@@ -30,12 +30,17 @@ class Library:
     def __len__(self) -> int:
         return len(self._sources)
 
-    def study(self, position: int) -> tuple[Source, Study]:
-        """The image at that position, or the next readable one. Positions wrap around."""
+    def next_readable(self, position: int) -> tuple[Source, Study] | None:
         for offset in range(len(self)):
             index = int(self._order[(position + offset) % len(self)])
             if index not in self._unreadable and (studied := self._load(index)):
                 return studied
+        return None
+
+    def study(self, position: int) -> tuple[Source, Study]:
+        """The image at that position, or the next readable one. Positions wrap around."""
+        if studied := self.next_readable(position):
+            return studied
         reasons = "".join(
             f"; {path}: {reason}" for path, reason in list(self._unreported.items())[:1]
         )

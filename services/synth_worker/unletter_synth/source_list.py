@@ -80,4 +80,10 @@ class Material:
 
 
 def material_of(images: Sequence[Source], pairs: Sequence[Source], most_held_out: int) -> Material:
-    return Material(*_split(images, most_held_out), *_split(pairs, most_held_out))
+    """An image that is among the pairs too goes with its pair."""
+    learnt, checked = _split(pairs, most_held_out)
+    paired = {source.path for source in pairs}
+    own, held_out = _split([s for s in images if s.path not in paired], most_held_out)
+    if len(own) + len(held_out) < len(images):
+        own, held_out = own + learnt, held_out + checked
+    return Material(own, held_out, learnt, checked)

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -70,10 +71,17 @@ class SynthWorker:
     def held_out(self) -> Batch:
         """Always the same samples, on images that `batch` never uses if there are enough."""
         material = self._material
-        libraries = self._libraries(material.held_out or material.images, material.held_out_pairs)
-        supply = Supply(*libraries, HELD_OUT_WINDOW, None)
+        own, retouched = self._libraries(material.held_out, material.held_out_pairs)
+        library = (
+            own
+            if own.next_readable(0)
+            else self._libraries([*islice(material.images, self._settings.held_out)], ())[0]
+        )
+        supply = Supply(library, retouched, HELD_OUT_WINDOW, None)
         rng = np.random.default_rng([self._settings.seed, 0, 1])
-        return self._batch(rng, supply, self._settings.validation_pairs)
+        batch = self._batch(rng, supply, self._settings.validation_pairs)
+        batch.skipped |= own.newly_skipped()
+        return batch
 
     def _batch(self, rng: Generator, supply: Supply, size: int) -> Batch:
         started, batch, samples = time.perf_counter(), Batch(), list[Sample]()

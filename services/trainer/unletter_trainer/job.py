@@ -163,8 +163,8 @@ def train(
         verdict, pictures = choose_model(
             status.candidates,
             status.metrics.get("validation_psnr_at_start"),
-            list(material.held_out or material.images),
-            bool(material.held_out),
+            material.images,
+            material.held_out,
             settings,
             run,
         )

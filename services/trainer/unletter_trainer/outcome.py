@@ -37,10 +37,7 @@ class Outcome:
         if self._copied:
             self._copied.synchronize()
         if not all(map(math.isfinite, numbers := self._values.tolist())):
-            raise NonFiniteLoss(
-                "the loss is no longer finite; the last checkpoint and model are kept. "
-                "Lower learning_rate, and run the same command to resume"
-            )
+            raise NonFiniteLoss
         values = iter(numbers[1:])
         metrics = dict(zip(self._names, values, strict=False))
         realism, difficulty = dict(zip(self._judged, values, strict=False)), list(values)

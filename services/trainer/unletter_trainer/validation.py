@@ -1,5 +1,6 @@
 """Scoring networks on the held-out samples, and keeping the best one of a run."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from unletter.batches import Batch
+from unletter.errors import NonFiniteLoss
 from unletter.files import replacing_folder, write_atomically
 from unletter.images import png_bytes
 from unletter.models import WEIGHTS, Description, read_description, write_description
@@ -39,7 +41,7 @@ class Validation:
         network.eval()
         for planes in learner.micro_batches(self._samples, learner.settings.batch_size):
             given, made, label = learner.shown(network, planes)
-            errors.append(per_sample_mean((made.clamp(0, 1) - label).square()))
+            errors.append(per_sample_mean((made - label).square()))
             shown += torch.cat([given, made, label], 2)[: SHOWN - len(shown)]
         psnr = -10 * (torch.cat(errors) + learner.LEAST_ERROR).log10().mean()
         learner.set_training()
@@ -57,6 +59,8 @@ class Validation:
     def check(self, description: Description) -> float:
         """Score the network in training, and store it if it is the best so far."""
         scored, run = self._scored(self._learner.network), self._run
+        if not math.isfinite(scored.psnr):  # the last update did it, and no loss has shown it yet
+            raise NonFiniteLoss
         sheet = (scored.sheet.clamp(0, 1) * 255).round().byte().permute(1, 2, 0)
         write_atomically(run.samples, png_bytes(sheet.contiguous().cpu().numpy()))
         if self._best is None or scored.psnr > self._best:

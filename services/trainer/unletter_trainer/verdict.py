@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from statistics import fmean
 from typing import Literal
 
@@ -66,7 +67,7 @@ class Verdict(BaseModel):
         where = (
             f"on {len(self.held_out)} held-out images"
             if self.held_out
-            else "on the training images (too few to hold any out)"
+            else "on training images, for want of any to hold out"
         )
         if start is None:
             return f"{where}: {new.psnr:.2f} dB, {new.detected} of {new.lines} lines still detected"
@@ -88,13 +89,18 @@ class Exam:
     judge: TextFinder
     pages: list[tuple[np.ndarray, list[Region]]] = field(default_factory=list)
 
-    def add(self, source: Source) -> None:
-        image = read_rgb(source.path)
+    def add(self, source: Source) -> bool:
+        """False for an image that cannot be read; the workers have named it."""
+        try:
+            image = read_rgb(source.path)
+        except ImageError:
+            return False
         scale = min(1, (MAX_PIXELS / Box.of(image).area) ** 0.5)
         image = scaled(image, scale)
         lines = self.judge.with_text(image, self.judge.find(image))
         listed = [region.mapped(scale) for region in source.regions or ()]
         self.pages.append((image, lines or listed))
+        return True
 
     def take(self, candidate: Candidate) -> tuple[Marks, list[np.ndarray]]:
         folder, preset = candidate.folder, self.settings.preset
@@ -122,8 +128,8 @@ class Exam:
 def choose_model(
     candidates: Sequence[Candidate],
     start_psnr: float | None,
-    sources: Sequence[Source],
-    are_held_out: bool,
+    images: Sequence[Source],
+    held_out: Sequence[Source],
     settings: Settings,
     run: RunFolder,
 ) -> tuple[Verdict, list[dict[str, np.ndarray]]]:
@@ -131,11 +137,9 @@ def choose_model(
     exam = Exam(
         settings, TextFinder("builtin" if settings.detector == "none" else settings.detector)
     )
-    for source in sources:
-        try:
+    if not (names := [str(source.path) for source in held_out if exam.add(source)]):
+        for source in islice(images, settings.held_out):
             exam.add(source)
-        except ImageError:
-            continue  # the workers have named it
     start, old_pictures = None, list[np.ndarray]()
     if start_psnr is not None:
         start, old_pictures = exam.take(Candidate(run.start, start_psnr))
@@ -152,7 +156,6 @@ def choose_model(
         with replacing_folder(run.model) as folder:
             shutil.copytree(chosen, folder, dirs_exist_ok=True)
     trained, new_pictures = tried[0]
-    names = [str(source.path) for source in sources] * are_held_out
     verdict = Verdict(held_out=names, start=start, trained=trained, gained=chosen != run.start)
     write_atomically(run.verdict, json.dumps(verdict.model_dump(), indent=2).encode())
     rows = [{"before": page[0]} for page in exam.pages[:PICTURED]]

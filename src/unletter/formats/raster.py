@@ -121,6 +121,9 @@ def _erase_channels(channels: np.ndarray, edit: Callable[[np.ndarray], Edited]) 
     written = result.mask > 0
     if not written.any():
         return written
+    if channels.dtype == np.uint8 and channels.shape[2] == 3:  # the usual case needs no conversion
+        channels[:] = cv2.copyTo(result.image, result.mask, np.require(view, requirements="W"))
+        return written
     new = result.image[written].astype(np.float32)
     if black is not None:
         # The same share of black ink as around it, or the fill would show in print.
