@@ -25,7 +25,7 @@ def main() -> None:
     data, output, photos = given.data, given.output, shuffled_photos(given.data / "photos")
     for name, grounds in (("neon-train", photos[:100]), ("neon-test", photos[100:150])):
         if not (output / name).exists():
-            write_looks(grounds, output / name, len(grounds), ["neon"], (448, 384))
+            write_looks(grounds, output / name, len(grounds), ["neon"], (448, 384), defocus=True)
             (output / name / "boxes.txt").unlink()  # the text has to be found, as a user's has
 
     shipped = Eraser()
@@ -33,6 +33,7 @@ def main() -> None:
     sets = {
         name: cases(f, shipped) for name, f in (folders | {"neon": output / "neon-test"}).items()
     }
+    sets |= {"neon, sharp photos": sets["neon"][::2], "neon, defocused": sets["neon"][1::2]}
     erasers = {"shipped": shipped}
     for name, images in (
         ("neon", output / "neon-train/images"),

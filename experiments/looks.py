@@ -11,7 +11,7 @@ from argparse import ArgumentParser
 from collections.abc import Sequence
 from pathlib import Path
 
-from PIL import Image, ImageEnhance, ImageOps
+from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
 from unletter.files import replacing_folder
 from unletter.images import read_rgb, walk_images
@@ -40,9 +40,15 @@ LOOKS = {
         "( mpr:ink -morphology Dilate Disk:2 -blur 0x1 -evaluate multiply 0.75 ) "
         "-alpha off -compose CopyOpacity -composite"
     ),
-    "neon": (
+    "glow": (
         f"-write mpr:ink -blur 0x{{glow}} -level 0,45% {COLOURED} "
         f"( mpr:ink -morphology Dilate Disk:2 -blur 0x2 {COLOURED} ) -composite "
+        "( mpr:ink -background #fffaf2 -alpha shape ) -composite"
+    ),
+}
+HARD_LOOKS = {  # the shipped eraser leaves much of these
+    "neon": (
+        f"-write mpr:ink -morphology Dilate Disk:2 -blur 0x{{haze}} -level 0,70% {COLOURED} "
         "( mpr:ink -background #fffaf2 -alpha shape ) -composite"
     ),
 }
@@ -50,8 +56,11 @@ LOOKS = {
 
 def _layer(rng: random.Random, look: str, text: str) -> Image.Image:
     size = rng.randint(28, 52)
-    effect = LOOKS[look].format(
-        colour=rng.choice(COLOURS), edge=max(2, size // 12), glow=round(size * 0.16, 1)
+    effect = (LOOKS | HARD_LOOKS)[look].format(
+        colour=rng.choice(COLOURS),
+        edge=max(2, size // 12),
+        glow=round(size * 0.16, 1),
+        haze=size / 4,
     )
     letters = f"-background black -fill white -font {rng.choice(FONTS)} -pointsize {size}"
     frame = f"-trim +repage -bordercolor black -border {MARGIN} -colorspace sRGB -alpha off"
@@ -61,9 +70,17 @@ def _layer(rng: random.Random, look: str, text: str) -> Image.Image:
 
 
 def write_looks(
-    photos: Sequence[Path], output: Path, count: int, looks: Sequence[str], size: tuple[int, int]
+    photos: Sequence[Path],
+    output: Path,
+    count: int,
+    looks: Sequence[str],
+    size: tuple[int, int],
+    defocus: bool = False,
 ) -> None:
-    """`images/`, `labels/` and `boxes.txt`, with a line of text for each 128 pixels of height."""
+    """`images/`, `labels/` and `boxes.txt`, with a line of text for each 128 pixels of height.
+
+    `defocus` blurs the photo of every odd-numbered pair, as designers do behind lettering.
+    """
     with replacing_folder(output) as folder:
         rows = []
         for name in ("images", "labels"):
@@ -72,7 +89,9 @@ def write_looks(
             photo, look = photos[number % len(photos)], looks[number % len(looks)]
             rng, boxes = random.Random(f"{photo.name} {number}"), []
             label = ImageOps.fit(Image.fromarray(read_rgb(photo)), size)
-            if look == "neon":  # it is seen after dark
+            if defocus and number % 2:
+                label = label.filter(ImageFilter.GaussianBlur(12))
+            if look in ("glow", "neon"):  # they are seen after dark
                 label = ImageEnhance.Brightness(label).enhance(0.55)
             image = label.copy()
             for row in range(size[1] // 128):
@@ -102,7 +121,7 @@ if __name__ == "__main__":
     parser.add_argument("photos", type=Path)
     parser.add_argument("output", type=Path)
     parser.add_argument("--count", type=int, required=True)
-    parser.add_argument("--look", action="append", choices=LOOKS)
+    parser.add_argument("--look", action="append", choices=LOOKS | HARD_LOOKS)
     given = parser.parse_args()
     if given.output.exists():
         parser.error(f"{given.output} exists already")

@@ -12,7 +12,12 @@ ship() { rm -rf "${weights:?}/$2" && cp -r "$runs/$1/model" "$weights/$2"; }
 train locator "$data/boxed" "$data/photos"
 train inpainter "$data/photos"
 train eraser-1 "$data/photos"
-ship locator locator  # the last run studies its images with it
+[[ -d $runs/locator-early ]] || cp -r "$runs/locator" "$runs/locator-early"
+ship locator-early locator  # the later runs study their images with it
 train eraser-2 "$data/photos" "$data/photos-with-text" --init "$runs/eraser-1/model"
+train eraser-3 "$data/photos" "$data/photos-with-text" --init "$runs/eraser-2/model"
+train locator "$data/boxed" "$data/photos" --steps 24000
+python "$recipes/average.py" "$runs/locator-mean/model" "$runs"/locator{-early,-early,}/model
+ship locator-mean locator
 ship inpainter inpainter
-ship eraser-2 eraser
+ship eraser-3 eraser

@@ -51,9 +51,12 @@ class StrokeEraser:
     def remove(self, work: Work, regions: Sequence[Region], whole: bool) -> None:
         for patch, source, text in _views(work, regions):
             own = patch.mask(patch.regions)
-            forced = work.hole(patch, own, HOLE_MARGIN - 1) if whole else np.zeros_like(own)
-            fill, hole = self.model.run(patch.crop(source), region=text, forced=forced)
-            reach = cv2.blur(dilated(own, REACH - 2), (3, 3)) & ~(text & ~own)
+            # Other lines are hidden, not offered as regions: the network would gather their ground
+            # too, and the colour of a neighbour's panel would run into this fill.
+            others = text & ~own
+            forced = others | work.hole(patch, own, HOLE_MARGIN - 1) if whole else others
+            fill, hole = self.model.run(patch.crop(source), region=own, forced=forced)
+            reach = cv2.blur(dilated(own, REACH - 2), (3, 3)) & ~others
             work.paste(source, patch, fill, hole[..., 0] * reach / np.float32(255))
 
 

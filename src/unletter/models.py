@@ -90,8 +90,11 @@ class Model:
             )
         self._graph = folder / GRAPH
         options = session_options(threads)
+        # By default cuDNN would try every algorithm again for each new size of patch.
+        tuning = {"CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"}}
+        chosen = [(name, tuning.get(name, {})) for name in providers()]
         try:
-            self._session = onnxruntime.InferenceSession(folder / GRAPH, options, providers())
+            self._session = onnxruntime.InferenceSession(folder / GRAPH, options, chosen)
         except Exception as error:  # ONNX Runtime's errors share no narrower base
             raise UsageError(f"{folder / GRAPH} is missing or damaged") from error
 

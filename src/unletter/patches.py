@@ -19,8 +19,8 @@ from unletter.regions import Box, Region, bounding_box, region_mask, tiles
 
 # In a patch's own pixels:
 CONTEXT = 24
-REACH = 8
-"""How far outlines and shadows are followed beyond a region."""
+REACH = 18
+"""How far outlines, shadows and glow are followed beyond a region."""
 CELL = 8
 MAX_SIDE = 640
 SCALES_PER_OCTAVE = 3
@@ -89,8 +89,9 @@ def patches(regions: Sequence[Region], frame: Box) -> Iterator[Patch]:
     for step in sorted(by_step, reverse=True):
         scale = 2 ** (-step / SCALES_PER_OCTAVE)
         for cluster in _clusters(by_step[step], frame, scale):
-            area = bounding_box(cluster).grown(math.ceil(REACH / scale)).within(frame)
+            text, context = bounding_box(cluster), math.ceil(CONTEXT / scale)
+            area = text.grown(math.ceil(REACH / scale)).within(frame)
             for core in tiles(area, round(MAX_SIDE / scale)):
-                window = core.grown(math.ceil((CONTEXT - REACH) / scale)).within(frame)
+                window = core.grown(context).within(text.grown(context)).within(frame)
                 if near := [region for region in cluster if region.box.within(window).area]:
                     yield Patch(core, window, scale, near)

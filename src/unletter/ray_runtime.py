@@ -51,6 +51,8 @@ def command_environment(words: Sequence[str]) -> dict[str, str]:
         with tempfile.NamedTemporaryFile() as private:
             write_atomically(_token_path(), secrets.token_hex(32).encode(), like=Path(private.name))
     environment = NO_REPORTS | {"RAY_AUTH_MODE": "token"}
+    # The newer autoscaler never starts the workers of a `local` provider.
+    environment["RAY_UP_enable_autoscaler_v2"] = os.environ.get("RAY_UP_enable_autoscaler_v2", "0")  # noqa: SIM112
     if _token_path().is_file():
         environment["RAY_AUTH_TOKEN_PATH"] = str(_token_path())
     if command == "start" and "--help" not in words:

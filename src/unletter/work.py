@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 
 from unletter.grain import grain_for
-from unletter.patches import REACH, Patch
+from unletter.patches import Patch
 from unletter.pixels import as_bytes, blended, dilated
 from unletter.plain_ground import MARK_REACH, flatten
 from unletter.regions import Box, Region, region_mask, tiles
 
 PASTED_AT_ONCE = 1400  # pixels each way; bounds the memory that very large text takes
 GRAIN_SURROUND = 24
+SPECK_REACH = 8  # in a patch's pixels
 
 
 @dataclass
@@ -67,7 +68,9 @@ class Work:
 
     def _flatten(self, patch: Patch, alpha: np.ndarray) -> None:
         for region in patch.regions:
-            box = region.box.grown(round(max(REACH / patch.scale, MARK_REACH * region.thickness)))
+            box = region.box.grown(
+                round(max(SPECK_REACH / patch.scale, MARK_REACH * region.thickness))
+            )
             for tile in tiles(box.within(patch.window), 3 * PASTED_AT_ONCE):
                 ground, filled = self.image[tile.slices].copy(), patch.enlarged(alpha, tile) >> 7
                 changed = flatten(ground, filled, region_mask([region], tile), region.thickness)

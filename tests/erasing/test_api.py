@@ -130,7 +130,8 @@ def test_patterns_choose_lines(selection, reading_eraser):
 def test_a_mask_does_not_fill_over_a_line_that_is_kept(reading_eraser):
     everything = np.ones(PICTURE.image.shape[:2], bool)
     result = reading_eraser.process(PICTURE.image, Selection(mask=everything, keep="(?i)sale"))
-    assert is_intact(result.image, FIRST)
+    letters = PICTURE.image[:100].max(2) < 140
+    assert np.array_equal(result.image[:100][letters], PICTURE.image[:100][letters])
     assert [region.text for region in result.kept] == ["Summer Sale Today"]
 
 

@@ -59,6 +59,24 @@ def test_a_panel_and_a_rule_beside_the_text_survive(eraser):
     assert psnr(eraser.erase(picture.image), picture.ground) > 40
 
 
+@pytest.mark.parametrize("colour", ["#ff2d7a", "#0b57d0"])
+def test_a_neighbours_panel_does_not_run_into_a_fill(colour, eraser):
+    ground = Image.fromarray(gradient(2, (520, 230)))
+    ImageDraw.Draw(ground).rounded_rectangle((60, 130, 460, 166), 8, colour)
+    picture = lettered(
+        ground=np.array(ground), lines=[("Free delivery this week", 28, (100, 131))], fill="white"
+    )
+    headline = lettered(
+        ground=picture.image,
+        lines=[("BIG SALE", 92, (50, 22))],
+        stroke_width=10,
+        stroke_fill="white",
+    )
+    boxes = [Region(box.corners()) for box in (headline.boxes[0].grown(8), *picture.boxes)]
+    result = eraser.process(headline.image, found=boxes).image
+    assert np.abs(result[:124].astype(int) - picture.ground[:124]).max() < 11
+
+
 def test_grain_continues_through_the_fill(eraser):
     noise = np.random.default_rng(0).normal(0, 6, (300, 600, 1))
     picture = lettered(
@@ -153,7 +171,7 @@ def test_a_random_fill_keeps_smooth_ground_smooth():
 
 
 def test_the_inpainter_beats_telea():
-    inpainter, gains = remover("inpaint", None, 0), []
+    inpainter, gains = remover("inpaint", None, 0, 0), []
     for seed, photo in enumerate([data.chelsea(), data.coffee(), data.astronaut()]):
         hole = random_holes(np.random.default_rng(seed), *photo.shape[:2])
         ours = np.where(hole[..., None], inpainter.fill(photo, hole).clip(0, 1) * 255, photo)

@@ -18,8 +18,10 @@ from unletter.regions import Box, Region, upright_crop
 MIN_THICKNESS = 14
 MIN_SMOOTH_SHARE = 0.9
 # In heights of the line:
-SURROUND = 0.75
-FADE_FROM, FADE_TO = 0.42, 0.6
+SURROUND = 1.0
+REACHES = (0.7, 0.42)
+"""Ground is taken from beyond the first of these at which it is smooth; a glow needs the room."""
+FADE = 0.2
 # In levels:
 EDGE, NOISE, MAX_MISFIT = 6.0, 1.5, 5.0
 MIN_HEADROOM = 48
@@ -90,16 +92,20 @@ def lifted(image: np.ndarray, text: np.ndarray, line: Region, eraser: Model) -> 
 
     to_own, to_others = _distance_from(own), _distance_from(others)
     around = _smooth_around(crop, own) & (to_own < to_others)
-    reach = to_own[around & (to_own > 2)]
+    distances = to_own[around & (to_own > 2)]
     # An edge that runs into the letters goes on beneath them, and would be lifted with them.
     beside = around[(to_own < to_others) & (to_own > 3) & (to_own < 6)]
-    if len(reach) < 0.5 * core.area or beside.sum() < MIN_SMOOTH_SHARE * len(beside):
+    if len(distances) < 0.5 * core.area or beside.sum() < MIN_SMOOTH_SHARE * len(beside):
         return None
-    far = around & (to_own >= min(FADE_FROM * height, np.percentile(reach, 55)))
-    if (ground := _continued(crop, far)) is None:
+    for reach in REACHES:
+        nearest = min(reach * height, np.percentile(distances, 65))
+        far = around & (to_own >= nearest) & (to_own < nearest + 1.5 * FADE * height)
+        if (ground := _continued(crop, far)) is not None:
+            break
+    else:
         return None
     change = crop - ground
-    fade = ((FADE_TO - to_own / height) / (FADE_TO - FADE_FROM)).clip(0, 1)
+    fade = (1 - (to_own / height - reach) / FADE).clip(0, 1)
     noise = max(NOISE, 1.5 * float(np.abs(change[far]).max(1).mean()))
     strength = np.abs(blurred(change, 1)).max(2)
     signal = np.maximum((strength / noise - 1).clip(0, 1), own)
