@@ -19,7 +19,7 @@ demo: .venv/.installed
 	$(BIN)/python examples/demo.py demo
 
 test: .venv/.installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # Also the launcher over SSH, the image's build and half an hour of faults. It needs root.
 check-deployment: .venv/.installed

@@ -38,6 +38,7 @@ ARMS: dict[str, Options] = {
     "both-rewards": STEERED | {"policy_state": "none"},
     "image-aware": STEERED,
     "no-triplet": STEERED | {"triplet_weight": 0},
+    "by-mechanism": STEERED | {"realism_by_mechanism": True},
     "default": {},
     "default-no-policy": {"policy_share": 0},
 }

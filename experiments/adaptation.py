@@ -1,6 +1,6 @@
 """What training on one's own images gains over the shipped weights. Run it again to resume.
 
-python -m experiments.adaptation DATA OUT [--minutes M]
+python -m experiments.adaptation DATA OUT [OPTIONS OF TRAIN]
 
 DATA holds posters/train, photos, and eval/ with posters and scenes.
 """
@@ -15,12 +15,13 @@ from experiments.looks import shuffled_photos, write_looks
 from experiments.scores import cases, mean_psnr
 from unletter import Eraser
 
+MINUTES = {"neon": 5, "posters": 15}
+
 
 def main() -> None:
     parser = ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("output", type=Path)
-    parser.add_argument("--minutes", default="15")
     given, passed_on = parser.parse_known_args()
     data, output, photos = given.data, given.output, shuffled_photos(given.data / "photos")
     for name, grounds in (("neon-train", photos[:100]), ("neon-test", photos[100:150])):
@@ -40,7 +41,7 @@ def main() -> None:
         ("posters", data / "posters/train"),
     ):
         train = [sys.executable, "-m", "unletter", "train", str(images), "-o", str(output / name)]
-        subprocess.run([*train, "--minutes", given.minutes, *passed_on], check=True)
+        subprocess.run([*train, "--minutes", str(MINUTES[name]), *passed_on], check=True)
         erasers[f"trained on {name}"] = Eraser(output / name / "model")
     print(table({n: {s: mean_psnr(e, sets[s]) for s in sets} for n, e in erasers.items()}))
 

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from PIL import Image
@@ -6,6 +7,9 @@ from PIL import Image
 from pictures import lettered
 from unletter import Eraser
 from unletter.ocr import OcrUnavailable, model_folders
+
+# Two tests run at once, and threads that spin while they wait would starve the other one.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 
 @pytest.fixture(scope="session")

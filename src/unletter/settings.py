@@ -83,7 +83,7 @@ class Settings(BaseModel):
     """`muon`: Muon on inner convolutions, with warm-up and decay. `adam`: the paper's, constant."""
     learning_rate: float = Field(4e-3, gt=0)
     """The network's peak learning rate."""
-    fine_tuning_share: float = Field(0.1, gt=0, le=1)
+    fine_tuning_share: float = Field(0.2, gt=0, le=1)
     """The share of `learning_rate` used by a `muon` run that starts from a trained model."""
     discriminator_learning_rate: float = Field(1e-5, gt=0)
     """For the local-global discriminator."""
@@ -123,6 +123,8 @@ class Settings(BaseModel):
     """Keeps the policy's styles varied; it is on the scale of the two weights below."""
     realism_weight: float = Field(10, ge=0)
     """α1 of Eq. 8."""
+    realism_by_mechanism: bool = False
+    """Rank copies and rendered text apart for realism, so that copies do not win by being real."""
     difficulty_weight: float = Field(1, ge=0)
     """α2 of Eq. 8."""
 

@@ -76,3 +76,14 @@ def test_a_restored_policy_goes_on_exactly_as_the_original():
     learn(restored, 1)
     assert restored.version == 2
     assert restored.snapshot() == original.snapshot()
+
+
+@pytest.mark.parametrize(("apart", "low", "high"), [(False, 0, 0.2), (True, 0.3, 0.7)])
+def test_copies_win_on_realism_unless_they_are_ranked_apart(apart, low, high):
+    policy = Policy(
+        load_settings(policy_every=1, policy_learning_rate=3e-3, realism_by_mechanism=apart)
+    )
+    for seed in range(20):
+        draws = policy.sample(np.zeros((64, 16), np.float32), [True] * 64, seed)
+        metrics = policy.report([Reward(d, 0.0, -1.0 * d.style.mechanism) for d in draws])
+    assert low <= metrics["probability_mechanism"] <= high

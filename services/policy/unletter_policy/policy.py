@@ -18,9 +18,14 @@ from unletter.networks.state import (
     without_prefix,
 )
 from unletter.settings import Settings
-from unletter.style import CHOICES, Style, hierarchy_mask
+from unletter.style import CHOICES, Mechanism, Style, hierarchy_mask
 from unletter_policy.network import Choices, StyleNetwork
-from unletter_policy.reinforce import combined_reward, importance_weights, reinforce_loss
+from unletter_policy.reinforce import (
+    combined_reward,
+    importance_weights,
+    normalised,
+    reinforce_loss,
+)
 
 MAX_VERSIONS_LATE = 8
 MAX_PER_CALL = 4096
@@ -95,6 +100,10 @@ class Policy:
         realism = np.array([reward.realism for reward in self._rewards], float)  # None becomes NaN
         difficulty = np.array([reward.difficulty for reward in self._rewards])
         self._rewards.clear()
+        if settings.realism_by_mechanism:
+            mechanisms = np.array([draw.style.mechanism for draw in draws])
+            for alike in (mechanisms == mechanism for mechanism in Mechanism):
+                realism[alike] = normalised(realism[alike])
         rewards = torch.tensor(
             combined_reward(
                 realism, difficulty, settings.realism_weight, settings.difficulty_weight
