@@ -79,6 +79,13 @@ class Compose:
             self.wait_until_healthy(service)
         return trainer
 
+    def stop_trainer(self):
+        """As `docker compose stop` does. Gives its exit status."""
+        host = self.network.hosts["trainer"]
+        (job,) = (process for process in host.running() if process.name() == "unletter")
+        job.terminate()
+        return host.processes[-1].wait(240)
+
     def wait_for(self, condition):
         return wait_for(condition, explain=self.network.logs)
 

@@ -2,7 +2,6 @@
 
 import json
 import math
-import signal
 from types import SimpleNamespace
 
 import pytest
@@ -22,11 +21,11 @@ QUICK = "batch_size = 6\nvalidation_pairs = 12\ncheckpoint_seconds = 4\npolicy_e
 def stack(tmp_path_factory):
     with Network(tmp_path_factory.mktemp("compose")) as network:
         compose = Compose(network, QUICK, UNLETTER_MINUTES="60")
-        trainer = compose.up()
+        compose.up()
         compose.wait_for(
             lambda: compose.query("unletter_validation_psnr and unletter_policy_entropy")
         )
-        yield SimpleNamespace(compose=compose, hosts=network.hosts, trainer=trainer)
+        yield SimpleNamespace(compose=compose, hosts=network.hosts)
 
 
 def keeps_training(compose):
@@ -97,9 +96,7 @@ def test_nothing_calls_out(stack):
 
 
 def test_stopping_leaves_a_model_and_a_report(stack):
-    (job,) = (p for p in stack.hosts["trainer"].running() if p.name() == "unletter")
-    job.send_signal(signal.SIGTERM)
-    assert stack.trainer.wait(240) == 130, stack.compose.network.logs()
+    assert stack.compose.stop_trainer() == 130, stack.compose.network.logs()
     run, image = RunFolder(stack.compose.runs / "samples-default"), lettered().image
     assert (Eraser(run.model, "builtin").erase(image) != image).any()
     assert "Real text" in run.report.read_text()

@@ -42,36 +42,37 @@ def memory(network):
 @pytest.mark.slow
 def test_a_run_outlives_every_kind_of_death(tmp_path):
     with Network(tmp_path) as network:
-        compose = Compose(network, 'init = "random"\n', UNLETTER_MINUTES=str(MINUTES / 2))
+        compose = Compose(network, 'init = "random"\n', UNLETTER_MINUTES=str(MINUTES))
         compose.up()
         run, victims, used = RunFolder(compose.runs / "samples-default"), cycle(VICTIMS), []
 
-        def restart_as_docker_would():
+        def carry_on(seconds):
+            time.sleep(seconds)
             for name, host in network.hosts.items():
-                status = host.processes[-1].poll()
-                if status is not None and (status or name != "trainer"):
-                    compose.start(name)
-            return network.hosts["trainer"].processes[-1].poll() == 0
+                if host.processes[-1].poll() is not None:
+                    compose.start(name)  # as Docker's restart rules would
 
         started = time.monotonic()
-        while not restart_as_docker_would():
-            assert time.monotonic() - started < MINUTES * 60 * 3, network.logs()
-            time.sleep(2)
-            if time.monotonic() - started > KILL_EVERY_S * (len(used) + 1):
+        while (elapsed := time.monotonic() - started) < MINUTES * 60:
+            carry_on(2)
+            if elapsed > KILL_EVERY_S * (len(used) + 0.9):
                 used.append(memory(network))
                 host, actor = next(victims)
                 victim = compose.actors(host).get(actor) if actor else network.hosts[host]
+                step = compose.value("unletter_step")
                 print(
-                    f"{used[-1]:.2f} GB, step {compose.value('unletter_step'):.0f}: {host} {actor}"
+                    f"{used[-1]:.2f} GB, step {step:.0f}: {host} {actor}", bool(victim), flush=True
                 )
                 if victim:
                     victim.kill()
-        minutes = (time.monotonic() - started) / 60
+        saved = run.position().step
+        compose.wait_for(lambda: carry_on(2) or run.position().step > saved)
+        assert compose.stop_trainer() == 130, network.logs()
 
     eraser = Eraser(run.model, "builtin")
     posters = (map(np.array, sample_poster(number)) for number in range(100, 108))
     score = np.mean([psnr(eraser.erase(poster), clean) for poster, clean in posters])
-    print(f"{minutes:.0f} minutes, {len(used)} kills, {score:.1f} dB;", run.verdict.read_text())
+    print(f"{len(used)} kills, {score:.1f} dB;", run.verdict.read_text())
     steps = [record["step"] for record in run.records()]
     assert steps == sorted(set(steps))
     assert len(used) >= len(VICTIMS)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, cast
 
+import psutil
 import ray
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
@@ -23,7 +24,7 @@ from unletter_policy.actor import PolicyActor
 from unletter_synth.actor import SynthActor
 from unletter_synth.source_list import Material
 from unletter_trainer.actor import DEATHS, TrainerActor
-from unletter_trainer.placement import Node, Service, has_roles, node_for, worker_slots
+from unletter_trainer.placement import Node, Service, node_for, worker_slots
 from unletter_trainer.run_folder import POLICY, RunFolder
 from unletter_trainer.status import Status
 
@@ -44,6 +45,8 @@ class Member:
     """The one that is under way; its failure is how a death shows."""
     ready: bool = False
     """Whether it has answered, and can see the files that it needs."""
+    machine: float | None = None
+    """When its machine booted. Containers that are nodes of their own can share one."""
 
 
 class Crew:
@@ -87,7 +90,9 @@ class Crew:
             runtime_env={"env_vars": ENVIRONMENTS.get(service, {})},
         )
         started = actor.remote(*arguments)
-        look = started.__ray_call__.remote(lambda _, needs: unseen(needs), self._needs(service))
+        look = started.__ray_call__.remote(
+            lambda _, needs: (psutil.boot_time(), unseen(needs)), self._needs(service)
+        )
         self.members[name] = Member(service, node, started, look)
 
     def _on_gpu(self, node: Node | None) -> bool:
@@ -99,12 +104,12 @@ class Crew:
             n if n.id not in self._blind else Node(n.id, n.name, {"head": n.has("head")})
             for n in everywhere
         ]
-        services: list[Service] = ["trainer", "policy"][: 1 + self._settings.uses_policy]  # type: ignore[assignment]
-        for service in (service for service in services if service not in self.members):
-            if node := node_for(
-                service, nodes, service == "trainer" and self._settings.device != "cpu"
-            ):
-                self._start(service, service, node)
+        wants_gpu = self._settings.device != "cpu"
+        if "trainer" not in self.members and (node := node_for("trainer", nodes, wants_gpu)):
+            self._start("trainer", "trainer", node)
+        lacks_policy = self._settings.uses_policy and "policy" not in self.members
+        if lacks_policy and (node := node_for("policy", nodes, wants_gpu=False)):
+            self._start("policy", "policy", node)
         own = self.members["trainer"].node if "trainer" in self.members else None
         slots = worker_slots(nodes, self._settings.workers, own, self._on_gpu(own))
         if not slots and (blind := [self._blind[n.id] for n in everywhere if n.id in self._blind]):
@@ -114,8 +119,6 @@ class Crew:
             self._dismiss(name)
         for name in wanted.keys() - self.members.keys():
             self._start(name, "synth_worker", wanted[name])
-        # Containers with roles share one machine's cores, though each is a node.
-        self._neighbours = sum(node == own or has_roles(nodes) for node, _ in slots)
 
     def _named(self, service: Service) -> dict[str, Member]:
         return {name: m for name, m in self.members.items() if m.service == service}
@@ -147,9 +150,9 @@ class Crew:
             say(f"{what} was lost; starting another")
             return None
 
-    def _admit(self, name: str, missing: list[Path]) -> None:
+    def _admit(self, name: str, machine: float, missing: list[Path]) -> None:
         member = self.members[name]
-        member.ready = not missing
+        member.ready, member.machine = not missing, machine
         if missing:
             problem = f"the node {member.node.name} cannot see {missing[0]}; it needs a shared path"
             if member.service == "trainer":
@@ -165,7 +168,7 @@ class Crew:
                 continue
             answer = self._answer(name) if member.call else None
             if answer is not None and not member.ready:
-                self._admit(name, answer)
+                self._admit(name, *answer)
             elif answer and name == "policy":
                 self._endpoint, state = answer
                 self._policy_state = state or self._policy_state
@@ -201,9 +204,11 @@ class Crew:
 
     def _advance_call(self, trainer: Any, seconds: float) -> Any:
         workers = {m.actor: name for name, m in self._named("synth_worker").items() if m.ready}
+        machine = self.members["trainer"].machine
+        neighbours = sum(m.machine == machine for m in self._named("synth_worker").values())
         if self._furthest <= 0 and "policy" in self.members and not self._endpoint:
             workers = {}  # a short run would be over before its policy had started
-        return trainer.advance.remote(seconds, workers, self._endpoint, self._neighbours)
+        return trainer.advance.remote(seconds, workers, self._endpoint, neighbours)
 
     def advance(self, seconds: float) -> Status | None:
         """None while the trainer is starting, or busy with a long step."""
