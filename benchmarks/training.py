@@ -3,7 +3,7 @@
 import socket
 import subprocess
 import time
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -23,9 +23,9 @@ from unletter_synth.worker import SynthWorker
 from unletter_trainer.erasing import ErasingLearner
 
 
-def _counters(port: int, job: psutil.Process) -> Counter[str]:
+def _counters(port: int, job: psutil.Process) -> dict[str, float]:
     """The run's metrics, the clock, and the CPU seconds of its processes."""
-    values: dict[str, float] = Counter()
+    values: dict[str, float] = defaultdict(float)
     with suppress(httpx.TransportError):
         text = httpx.get(f"http://127.0.0.1:{port}", trust_env=False).text
         for sample in (s for kind in text_string_to_metric_families(text) for s in kind.samples):
@@ -35,7 +35,7 @@ def _counters(port: int, job: psutil.Process) -> Counter[str]:
         with suppress(psutil.Error):
             works = " ".join(process.cmdline()).startswith(("ray::Trainer", "ray::Synth"))
             values["work" if works else "overhead"] += sum(process.cpu_times()[:2])
-    return Counter(values | {"clock": time.perf_counter()})  # type: ignore[arg-type]
+    return defaultdict(float, values, clock=time.perf_counter())
 
 
 def command(bench: Bench) -> Iterator[Row]:
@@ -48,7 +48,7 @@ def command(bench: Bench) -> Iterator[Row]:
     )
     started, job = time.perf_counter(), psutil.Popen(words, stderr=subprocess.DEVNULL)
 
-    def at_step(step: float) -> Counter[str]:
+    def at_step(step: float) -> dict[str, float]:
         while (values := _counters(port, job))["step"] < step:
             if job.poll() is not None:
                 raise RuntimeError(f"{' '.join(words)} failed")
@@ -59,8 +59,8 @@ def command(bench: Bench) -> Iterator[Row]:
         first_step = at_step(1)["clock"] - started
         before = at_step(bench.size(300, 2))
         time.sleep(bench.size(60, 0))
-        spent = at_step(before["step"] + 1)
-        spent.subtract(before)
+        after = at_step(before["step"] + 1)
+        spent = defaultdict(float, {name: after[name] - before[name] for name in after})
     finally:
         job.terminate()
         job.wait()
@@ -87,7 +87,7 @@ def paper_step(bench: Bench) -> Iterator[Row]:
         "style_weight": 0,
     }
     settings = load_settings(
-        preset="paper", detector="none", policy_state="none", **(size if on_gpu else small)
+        None, preset="paper", detector="none", policy_state="none", **(size if on_gpu else small)
     )
     sources = find_sources(bench.folder / "posters")
     batch = SynthWorker(Material(sources), settings, bench.folder / "studies").batch(0)

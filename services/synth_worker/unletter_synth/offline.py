@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from unletter.files import write_atomically
 from unletter.images import png_bytes
 from unletter.settings import Settings
 from unletter.style import random_style
+from unletter.threads import side_by_side
 from unletter_synth.fonts import Fonts
 from unletter_synth.layout import SynthesisFailed
 from unletter_synth.library import Library
@@ -46,6 +48,10 @@ def check_output(output: Path) -> None:
             raise UsageError(f"{output / name} exists already; choose a new folder")
 
 
+def _write_png(path: Path, pixels: np.ndarray) -> None:
+    write_atomically(path, png_bytes(pixels))
+
+
 def write_pairs(
     sources: Sequence[Source], settings: Settings, output: Path, count: int
 ) -> Iterator[Written]:
@@ -70,8 +76,8 @@ def write_pairs(
             else:
                 raise UnletterError(f"synthesis failed {ATTEMPTS} times in a row: {reason}")
             name = f"{number:06}.png"
-            for folder, plane in FOLDERS.items():
-                write_atomically(output / folder / name, png_bytes(getattr(pair, plane)))
+            files = {output / f / name: getattr(pair, plane) for f, plane in FOLDERS.items()}
+            side_by_side([partial(_write_png, *file) for file in files.items()], threads=0)
             record = {
                 "format_version": FORMAT_VERSION,
                 "name": name,

@@ -99,7 +99,9 @@ class Exam:
         image = scaled(image, scale)
         lines = self.judge.with_text(image, self.judge.find(image))
         listed = [region.mapped(scale) for region in source.regions or ()]
-        self.pages.append((image, lines or listed))
+        # A locator is there to learn the user's boxes, so what it finds in them is no harm.
+        first, second = (listed, lines) if self.settings.preset == "locator" else (lines, listed)
+        self.pages.append((image, first or second))
         return True
 
     def take(self, candidate: Candidate) -> tuple[Marks, list[np.ndarray]]:

@@ -7,8 +7,15 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import (
+    BrokenExecutor,
+    Executor,
+    Future,
+    ProcessPoolExecutor,
+    ThreadPoolExecutor,
+)
 from functools import partial
+from typing import Any
 
 import cv2
 import psutil
@@ -17,10 +24,13 @@ from unletter.batch.report import Record
 from unletter.batch.task import Options, Task, erase_file
 from unletter.eraser import Eraser
 from unletter.errors import UnletterError
+from unletter.ocr import model_folders
+from unletter.settings import Detector
 from unletter.threads import usable_cores
 
 FILES_PER_PROCESS = 50  # fewer would not repay the time that it takes to start
 BYTES_PER_PROCESS = 1.5e9
+BYTES_PER_PIXEL = 60
 MAX_DEFAULT_PROCESSES = 16
 Tasks = Iterator[Task | None]
 Pool = Callable[[Tasks], Iterator[Record | None]]
@@ -31,14 +41,26 @@ MakeEraser = Callable[..., Eraser]
 _erase_here: Callable[[Task], Record]
 
 
+def same_eraser(detector: Detector, **options: Any) -> Eraser:
+    """For another process or node, which must fail and not fall back to another detector."""
+    if detector != "builtin":
+        model_folders()
+    return Eraser(detector=detector, **options)
+
+
 def default_processes(files: int) -> int:
     room = int(psutil.virtual_memory().available / BYTES_PER_PROCESS)
     return max(1, min(usable_cores(), room, MAX_DEFAULT_PROCESSES, files // FILES_PER_PROCESS))
 
 
 def _in_order(
-    executor: Executor, erase: Callable[[Task], Record], ahead: int, tasks: Tasks
+    executor: Executor,
+    erase: Callable[[Task], Record],
+    ahead: int,
+    most_pixels: float,
+    tasks: Tasks,
 ) -> Iterator[Record | None]:
+    """No task is started while one of more than `most_pixels` is under way."""
     pending: deque[Future[Record] | None] = deque()
 
     def oldest() -> Record | None:
@@ -47,7 +69,7 @@ def _in_order(
     try:
         for task in tasks:
             pending.append(executor.submit(erase, task) if task else None)
-            while len(pending) >= (1 if task and task.is_large else ahead):
+            while len(pending) >= (1 if task and task.pixels > most_pixels else ahead):
                 yield oldest()
         while pending:
             yield oldest()
@@ -62,7 +84,7 @@ def _in_order(
 
 def in_threads(eraser: Eraser, options: Options, tasks: Tasks) -> Iterator[Record | None]:
     """One file is decoded or written while another is in the networks, which use every core."""
-    return _in_order(ThreadPoolExecutor(2), partial(erase_file, eraser, options), 2, tasks)
+    return _in_order(ThreadPoolExecutor(2), partial(erase_file, eraser, options), 2, 12e6, tasks)
 
 
 def one_core_eraser(make: MakeEraser, options: Options) -> Callable[[Task], Record]:
@@ -92,8 +114,7 @@ def in_processes(
     make: MakeEraser, options: Options, count: int, tasks: Tasks
 ) -> Iterator[Record | None]:
     """Each has a core and its own models, so none waits for Python's lock."""
-    from concurrent.futures import ProcessPoolExecutor
-
     context = multiprocessing.get_context("spawn")
     executor = ProcessPoolExecutor(count, context, _start_process, (make, options))
-    return _in_order(executor, _erase_in_process, 3 * count, tasks)
+    most_pixels = psutil.virtual_memory().available / count / BYTES_PER_PIXEL
+    return _in_order(executor, _erase_in_process, 3 * count, most_pixels, tasks)

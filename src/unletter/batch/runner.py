@@ -13,8 +13,6 @@ from unletter.batch.task import Options, Task
 from unletter.errors import ImageError
 from unletter.images import opened
 
-LARGE_PIXELS = 12_000_000
-
 
 class Runner:
     def __init__(self, pool: Pool, plan: Plan, options: Options, ledger: Ledger, settings: object):
@@ -71,9 +69,7 @@ class Runner:
             self._check_free(job)
             with opened(job.source) as image:
                 pixels = image.width * image.height * getattr(image, "n_frames", 1)
-            task = Task(
-                job, self._mask_path(job), self._saved_mask_path(job), pixels > LARGE_PIXELS
-            )
+            task = Task(job, self._mask_path(job), self._saved_mask_path(job), pixels)
         except (ImageError, OSError) as error:
             return failure_record(error)
         for path in self._outputs(job):

@@ -40,8 +40,8 @@ class Task:
     job: Job
     mask: Path | None
     saved_mask: Path | None
-    is_large: bool
-    """Two of these at once would double the memory."""
+    pixels: int
+    """Of all its frames."""
 
 
 def _outlined(image: np.ndarray, result: Result, marked: np.ndarray | None) -> Result:

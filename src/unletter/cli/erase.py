@@ -150,11 +150,15 @@ def _settings(arguments: Namespace, eraser: "Eraser") -> object:
 
 def _pool(arguments: Namespace, eraser: "Eraser", options: "Options", plan: "Plan") -> "Pool":
     from unletter.batch import pools
-    from unletter.eraser import Eraser
 
     model, locator = (path and path.absolute() for path in (arguments.model, arguments.locator))
     make = partial(
-        Eraser, model, eraser.detector, eraser.method, locator=locator, seed=arguments.seed
+        pools.same_eraser,
+        eraser.detector,
+        model=model,
+        method=eraser.method,
+        locator=locator,
+        seed=arguments.seed,
     )
     if arguments.address:
         from unletter.batch.on_cluster import on_cluster
