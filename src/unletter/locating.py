@@ -78,9 +78,8 @@ class Locator:
             (logits,) = self.model.run(
                 image[Box(*(edge * LOCATOR_STRIDE for edge in window)).slices]
             )
-            maps[tile.slices] = 127.5 + 127.5 * np.tanh(
-                logits[tile.moved(-window.left, -window.top).slices] / 2
-            )
+            sigmoid = np.tanh(logits[tile.moved(-window.left, -window.top).slices] / 2)
+            maps[tile.slices] = cv2.convertScaleAbs(sigmoid, alpha=127.5, beta=127.01)
         return maps
 
     def lines(self, image: np.ndarray) -> list[Region]:

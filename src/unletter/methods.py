@@ -56,7 +56,8 @@ class StrokeEraser:
             others = text & ~own
             forced = others | work.hole(patch, own, HOLE_MARGIN - 1) if whole else others
             fill, hole = self.model.run(patch.crop(source), region=own, forced=forced)
-            reach = cv2.blur(dilated(own, REACH - 2), (3, 3)) & ~others
+            half = REACH // 2 - 1  # twice by half is cheaper than once
+            reach = cv2.blur(dilated(dilated(own, half), half), (3, 3)) & ~others
             work.paste(source, patch, fill, hole[..., 0] * reach / np.float32(255))
 
 

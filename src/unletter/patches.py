@@ -52,8 +52,16 @@ class Patch:
             (region.mapped((across, down), shift) for region in near), Box(0, 0, *self.size)
         )
 
+    def touched(self, alpha: np.ndarray) -> Box:
+        """The part of `core` that a patch-sized `alpha` can change."""
+        x, y, width, height = cv2.boundingRect(cv2.compare(alpha, 0, cv2.CMP_GT))
+        edges = (round(edge / self.scale) for edge in Box(x, y, x + width, y + height).grown(2))
+        return Box(*edges).moved(*self.window[:2]).within(self.core)
+
     def enlarged(self, array: np.ndarray, part: Box) -> np.ndarray:
         """The `part` of the image, from an array in the patch's pixels."""
+        if self.scale == 1:
+            return array[part.moved(-self.window.left, -self.window.top).slices].copy()
         steps = np.divide(self.size, (self.window.width, self.window.height))
         first = (np.subtract(part[:2], self.window[:2]) + 0.5) * steps - 0.5
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP

@@ -48,13 +48,13 @@ class Work:
         """Lay a network's `fill` (0 to 1) on the image through `alpha`, both patch-sized."""
         # Enlarging softens the mask's edge; doubling moves that softness outside the strokes.
         alpha = alpha if patch.scale == 1 else 2 * alpha
-        is_grainy = False
-        for tile in tiles(patch.core, PASTED_AT_ONCE):
+        is_grainy, levels = False, fill * 255
+        for tile in tiles(patch.touched(alpha), PASTED_AT_ONCE):
             around = tile.grown(GRAIN_SURROUND).within(patch.window)
             inner = tile.moved(-around.left, -around.top).slices
             cover, large = (
                 np.minimum(1, patch.enlarged(alpha, around)),
-                patch.enlarged(fill * 255, tile),
+                patch.enlarged(levels, tile),
             )
             grain = grain_for(
                 source[around.slices], cover > 0, float(np.clip(0.6 / patch.scale, 0.8, 2.5))
