@@ -28,7 +28,8 @@ from unletter.methods import Method
 from unletter_trainer.run_folder import RunFolder
 
 Options = dict[str, Any]
-UNIFORM: Options = {"policy_share": 0, "plainness": 0, "lifted_share": 0}
+MIXED: Options = {"triplet_weight": 0.01}
+UNIFORM = MIXED | {"policy_share": 0, "plainness": 0, "lifted_share": 0}
 STEERED = UNIFORM | {"policy_share": 1}
 ARMS: dict[str, Options] = {
     "basic": UNIFORM | {"styles": "basic"},
@@ -39,8 +40,8 @@ ARMS: dict[str, Options] = {
     "image-aware": STEERED,
     "no-triplet": STEERED | {"triplet_weight": 0},
     "by-mechanism": STEERED | {"realism_by_mechanism": True},
-    "default": {},
-    "default-no-policy": {"policy_share": 0},
+    "mixed": MIXED,
+    "mixed-no-policy": MIXED | {"policy_share": 0},
 }
 SWITCHES = ("mechanism", "decoration", "border", "shadow")
 

@@ -96,7 +96,7 @@ class Settings(BaseModel):
     """The logarithm of each sample's square error, which punishes specks and faint ghosts."""
     mask_weight: float = Field(1, ge=0)
     """The mask head's loss."""
-    triplet_weight: float = Field(0.01, ge=0)
+    triplet_weight: float = Field(0, ge=0)
     """The triplet erasure loss."""
     adversarial_weight: float = Field(0, ge=0)
     """The local-global discriminator's loss."""
@@ -179,6 +179,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "learning_rate": 1e-4,
         "coarse_weights": [8.0, 6.0, 5.0],
         "log_error_weight": 0,
+        "triplet_weight": 0.01,
         "adversarial_weight": 0.1,
         "perceptual_weight": 0.02,
         "style_weight": 240,
