@@ -122,7 +122,7 @@ def _erase_channels(channels: np.ndarray, edit: Callable[[np.ndarray], Edited]) 
     if not written.any():
         return written
     if channels.dtype == np.uint8 and channels.shape[2] == 3:  # the usual case needs no conversion
-        channels[:] = cv2.copyTo(result.image, result.mask, np.require(view, requirements="W"))
+        channels[:] = cv2.copyTo(result.image, written.view(np.uint8), view.copy())
         return written
     new = result.image[written].astype(np.float32)
     if black is not None:
