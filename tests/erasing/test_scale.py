@@ -1,5 +1,5 @@
-import os
 import subprocess
+import sys
 import tracemalloc
 
 import numpy as np
@@ -9,6 +9,13 @@ from PIL import Image
 from pictures import command, gradient, lettered, saved
 from unletter.cli.main import main
 
+# Through a small process, because a child inherits its parent's peak.
+PEAK_OF = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
+"""
+
 
 @pytest.mark.parametrize(
     ("size", "name"), [((8660, 5774), "photo.jpg"), ((800, 30_000), "strip.png")]
@@ -17,10 +24,8 @@ def test_huge_images_lose_their_small_text_in_under_two_gigabytes(size, name, tm
     lines = [("Some small print 42", 16, (300, 200)), ("Last words", 90, (200, size[1] - 300))]
     picture = lettered(ground=gradient(0, size), lines=lines)
     Image.fromarray(picture.image).save(tmp_path / name, quality=95, compress_level=1)
-    process = subprocess.Popen(command("erase", tmp_path / name, "-o", tmp_path / "out"))
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    assert usage.ru_maxrss * 1024 < 2e9
+    erase = command("erase", tmp_path / name, "-o", tmp_path / "out")
+    assert int(subprocess.check_output([sys.executable, "-c", PEAK_OF, *erase])) < 2e9
     result = np.asarray(Image.open(tmp_path / "out" / name))
     for box in picture.boxes:
         assert np.abs(result[box.slices].astype(int) - picture.ground[box.slices]).max() < 40

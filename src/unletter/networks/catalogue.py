@@ -14,7 +14,7 @@ from torch.nn.utils import parametrize
 from unletter.batches import LATENT_CHANNELS
 from unletter.errors import UsageError
 from unletter.files import replacing_folder, write_atomically
-from unletter.models import GRAPH, SIDE_MULTIPLES, WEIGHTS, Description, write_description
+from unletter.models import GRAPH, WEIGHTS, Description, write_description
 from unletter.networks.compact import CompactEraser
 from unletter.networks.erasenet import EraseNet
 from unletter.networks.inpainter import Inpainter
@@ -34,6 +34,7 @@ INPUTS: dict[Preset, dict[str, tuple[int, int]]] = {  # name: channels, stride
     "locator": {"image": (3, 1)},
     "inpainter": {"image": (3, 1), "hole": (1, 1), "noise": (LATENT_CHANNELS, 8)},
 }
+TRACED_SIDE = 256
 
 
 def load_weights(network: nn.Module, folder: Path) -> None:
@@ -52,13 +53,12 @@ def _onnx_graph(network: nn.Module, preset: Preset) -> bytes:
         if parametrize.is_parametrized(module):
             parametrize.remove_parametrizations(module, "weight")
     inputs = INPUTS[preset]
-    side = 32 * SIDE_MULTIPLES[preset]
     examples = tuple(
-        torch.rand(1, channels, side // stride, 2 * side // stride)
+        torch.rand(1, channels, TRACED_SIDE // stride, 2 * TRACED_SIDE // stride)
         for channels, stride in inputs.values()
     )
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
         buffer = io.BytesIO()
         torch.onnx.export(
             plain,
