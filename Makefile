@@ -23,7 +23,7 @@ test: .venv/.installed
 
 # Also the launcher over SSH, the image's build and half an hour of faults. It needs root.
 check-deployment: .venv/.installed
-	PIP_ARGS='$(PIP_ARGS)' $(BIN)/pytest -m '' -rA tests/deployment tests/training/test_faults.py
+	PIP_ARGS='$(PIP_ARGS)' $(BIN)/pytest -m '' -rA tests/deployment tests/trainer/job/test_faults.py
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)
@@ -32,7 +32,8 @@ lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 stubs: .venv/.installed
-	$(BIN)/python -m grpc_tools.protoc -Iunletter/rpc=proto --python_out=src --pyi_out=src \
-		--grpc_python_out=src unletter/rpc/policy.proto
+	$(BIN)/python -m grpc_tools.protoc -Iunletter/training/rpc=proto --python_out=src --pyi_out=src \
+		--grpc_python_out=src unletter/training/rpc/policy.proto

@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import erasing, inputs, synthesis, training
-from unletter.console import say
-from unletter.detection import available_detector
+from unletter.finding.finder import available_detector
+from unletter.runtime.console import say
 
 PARTS = {
     "warm": erasing.warm,

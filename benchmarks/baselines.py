@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 import torch
 
+from unletter.finding.ocr import DETECTOR, MAX_SIDE, RECOGNISER, model_folders
+from unletter.finding.witnesses import READ
+from unletter.imaging.regions import Box, Region, region_mask, upright_crop
 from unletter.networks.erasenet import EraseNet
-from unletter.ocr import DETECTOR, MAX_SIDE, RECOGNISER, model_folders
-from unletter.regions import Box, Region, region_mask, upright_crop
-from unletter.threads import usable_cores
-from unletter.witnesses import READ
+from unletter.runtime.threads import usable_cores
 
 Erase = Callable[[np.ndarray], object]
 

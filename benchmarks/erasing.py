@@ -16,7 +16,7 @@ from benchmarks import baselines, inputs
 from benchmarks.inputs import Bench
 from benchmarks.measuring import Row, cost, ms, seconds_each, unletter
 from unletter import Eraser
-from unletter.threads import usable_cores
+from unletter.runtime.threads import usable_cores
 
 
 def _eraser(detector: Any) -> Eraser:

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from unletter.images import read_rgb, walk_images
-from unletter_synth.samples import sample_poster
+from unletter.formats.images import read_rgb, walk_images
+from unletter_synth.material.posters import sample_poster
 
 POSTER = (513, 750)
 WORDS = [

@@ -9,16 +9,16 @@ import numpy as np
 
 from benchmarks.inputs import Bench
 from benchmarks.measuring import Row, cost, ms, unletter
-from unletter.annotations import find_sources
-from unletter.ray_runtime import running_ray
-from unletter.settings import Settings, load_settings
-from unletter.style import random_style
-from unletter.threads import limit_threads, usable_cores
-from unletter_synth.fonts import Fonts
-from unletter_synth.layout import SynthesisFailed
-from unletter_synth.pairs import whole_pair
-from unletter_synth.source_list import Material
-from unletter_synth.study_cache import StudyCache
+from unletter.datasets.annotations import find_sources
+from unletter.runtime.ray_runtime import running_ray
+from unletter.runtime.threads import limit_threads, usable_cores
+from unletter.training.settings import Settings, load_settings
+from unletter.training.style import random_style
+from unletter_synth.material.source_list import Material
+from unletter_synth.material.study_cache import StudyCache
+from unletter_synth.rendering.fonts import Fonts
+from unletter_synth.rendering.layout import SynthesisFailed
+from unletter_synth.samples.pairs import whole_pair
 from unletter_synth.worker import SynthWorker
 
 STE_SECONDS = 0.082

@@ -14,13 +14,13 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.inputs import Bench
 from benchmarks.measuring import Row, family, ms, unletter
-from unletter.annotations import find_sources
+from unletter.datasets.annotations import find_sources
 from unletter.networks.erasenet import EraseNet
-from unletter.settings import load_settings
-from unletter.threads import usable_cores
-from unletter_synth.source_list import Material
+from unletter.runtime.threads import usable_cores
+from unletter.training.settings import load_settings
+from unletter_synth.material.source_list import Material
 from unletter_synth.worker import SynthWorker
-from unletter_trainer.erasing import ErasingLearner
+from unletter_trainer.learning.erasing import PaperLearner
 
 
 def _counters(port: int, job: psutil.Process) -> dict[str, float]:
@@ -95,7 +95,7 @@ def paper_step(bench: Bench) -> Iterator[Row]:
 
     def seconds(plain: bool) -> float:
         chosen = settings.model_copy(update={"compile": False} if plain else {})
-        learner = ErasingLearner(EraseNet(), chosen, device)
+        learner = PaperLearner(EraseNet(), chosen, device)
         if plain:
             learner.mixed_precision = False
             learner.parts.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]

@@ -2,10 +2,10 @@
 
 import sys
 
-from unletter.console import say
-from unletter.detection import available_detector
-from unletter.settings import load_settings
-from unletter_trainer.preflight import fetch_pretrained
+from unletter.finding.finder import available_detector
+from unletter.runtime.console import say
+from unletter.training.settings import load_settings
+from unletter_trainer.job.preflight import fetch_pretrained
 
 if __name__ == "__main__":
     available_detector("auto", say)

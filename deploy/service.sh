@@ -28,7 +28,7 @@ trainer)
     images=/images name=$(basename "${UNLETTER_IMAGES:-samples}")
     if [[ -z ${UNLETTER_IMAGES:-} ]]; then
         images=/runs/samples
-        [[ -f $images/poster-23.png ]] || python -m unletter_synth.samples "$images" 24
+        [[ -f $images/poster-23.png ]] || python -m unletter_synth.material.posters "$images" 24
     fi
     "${node[@]}" --address=head:6379 >/dev/null
     exec unletter train "$images" -o "/runs/$name-$UNLETTER_PRESET" --preset "$UNLETTER_PRESET" \

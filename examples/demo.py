@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 
 from unletter.cli.main import main as unletter
-from unletter.console import say
-from unletter_synth.samples import write_samples
+from unletter.runtime.console import say
+from unletter_synth.material.posters import write_samples
 
 
 def demo(folder: Path) -> int:

@@ -19,12 +19,12 @@ from typing import Any, get_args
 from experiments.looks import LOOKS, shuffled_photos, write_looks
 from experiments.scores import Case, cases, mean_psnr
 from unletter import Eraser
-from unletter.annotations import find_sources
-from unletter.detection import TextFinder
+from unletter.datasets.annotations import find_sources
 from unletter.evaluation.words import word_outcomes
-from unletter.files import write_atomically
-from unletter.images import read_rgb
-from unletter.methods import Method
+from unletter.finding.finder import TextFinder
+from unletter.formats.images import read_rgb
+from unletter.restoring import Method
+from unletter.runtime.atomic import write_atomically
 from unletter_trainer.run_folder import RunFolder
 
 Options = dict[str, Any]

@@ -13,8 +13,8 @@ from pathlib import Path
 
 from PIL import Image, ImageEnhance, ImageFilter, ImageOps
 
-from unletter.files import replacing_folder
-from unletter.images import read_rgb, walk_images
+from unletter.formats.images import read_rgb, walk_images
+from unletter.runtime.atomic import replacing_folder
 
 FONTS = ("Noto-Sans-Bold", "Noto-Serif-Bold", "Noto-Sans-Regular", "Noto-Serif-Display-Bold-Italic")
 COLOURS = ("#ff2e97", "#19e6ff", "#7dff3a", "#ffb300", "#b967ff", "#ff4d2e", "#ffffff")

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from unletter import Eraser, Region
-from unletter.annotations import read_list
+from unletter.datasets.annotations import read_list
+from unletter.datasets.sets import read_set
 from unletter.evaluation.pixels import psnr
-from unletter.evaluation.sets import read_set
-from unletter.images import read_rgb
-from unletter.regions import Box
+from unletter.formats.images import read_rgb
+from unletter.imaging.regions import Box
 
 
 class Case(NamedTuple):

@@ -5,7 +5,7 @@ from pathlib import Path
 from PIL import Image
 
 import unletter
-from unletter_synth.samples import SIZE, sample_poster
+from unletter_synth.material.posters import SIZE, sample_poster
 
 GAP = 8
 

@@ -7,17 +7,18 @@ import cv2
 import numpy as np
 
 from unletter.evaluation.pixels import psnr
-from unletter.holes import random_holes
-from unletter.images import read_rgb, walk_images
-from unletter.methods import Inpainter
-from unletter.models import Model, shipped
-from unletter.pixels import as_bytes
+from unletter.formats.images import read_rgb, walk_images
+from unletter.imaging.pixels import as_bytes
+from unletter.models.presets import shipped
+from unletter.models.session import Model
+from unletter.restoring.methods import Inpainter
+from unletter_synth.samples.holes import random_holes
 
 TELEA_RADII = (3, 5, 9)
 
 
 def main(photos: Path, model: Path) -> None:
-    inpainter, scores = Inpainter(Model(model, ("inpainter",)), seed=0), []
+    inpainter, scores = Inpainter(Model("inpainter", model), seed=0), []
     for seed, path in enumerate(walk_images(photos)):
         photo = read_rgb(path)
         hole = random_holes(np.random.default_rng(seed), *photo.shape[:2])

@@ -6,7 +6,7 @@ from PIL import Image
 
 from pictures import lettered
 from unletter import Eraser
-from unletter.ocr import OcrUnavailable, model_folders
+from unletter.finding.ocr import OcrUnavailable, model_folders
 
 # Two tests run at once, and threads that spin while they wait would starve the other one.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

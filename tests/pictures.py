@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from unletter.regions import Box
+from unletter.imaging.regions import Box
 
 LINES = [("Summer Sale Today", 36, (24, 30)), ("Call 555 0142", 30, (40, 130))]
 

@@ -1,7 +1,8 @@
 import json
 from pathlib import Path
 
-from unletter.settings import PRESETS, Settings
+from unletter.models.presets import KINDS
+from unletter.training.settings import Settings
 
 DOCS = Path(__file__).parents[1] / "docs"
 
@@ -13,6 +14,8 @@ def test_the_manual_gives_every_setting_as_it_is_defined():
     manual = (DOCS / "training.md").read_text(encoding="utf-8")
     for name, field in Settings.model_fields.items():
         others = ", ".join(
-            f"{preset} {shown(own[name])}" for preset, own in PRESETS.items() if name in own
+            f"{preset} {shown(kind.defaults[name])}"
+            for preset, kind in KINDS.items()
+            if name in kind.defaults
         )
         assert f"| `{name}` | {shown(field.default)} | {field.description} | {others} |" in manual

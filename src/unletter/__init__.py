@@ -8,7 +8,7 @@ from unletter.errors import ImageError, UnletterError, UsageError
 
 if TYPE_CHECKING:
     from unletter.eraser import Eraser, Result, erase
-    from unletter.regions import Region
+    from unletter.imaging.regions import Region
     from unletter.selection import Selection
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it loads.
@@ -28,7 +28,7 @@ _HOMES = {
     "Eraser": "eraser",
     "Result": "eraser",
     "erase": "eraser",
-    "Region": "regions",
+    "Region": "imaging.regions",
     "Selection": "selection",
 }
 

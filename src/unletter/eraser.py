@@ -11,14 +11,15 @@ from typing import TypeVar, get_args, overload
 import numpy as np
 from PIL import Image
 
-from unletter.detection import TextFinder, available_detector
 from unletter.errors import ImageError, UsageError
+from unletter.finding import Detector
+from unletter.finding.finder import TextFinder, available_detector
 from unletter.formats.kinds import rewritten
-from unletter.methods import Method, StrokeEraser, remover
-from unletter.regions import Box, Region, covered_share, region_mask
+from unletter.imaging.regions import Box, Region, covered_share, region_mask
+from unletter.restoring import Method
+from unletter.restoring.methods import StrokeEraser, remover
+from unletter.restoring.work import Work
 from unletter.selection import Selection, unexplained_marks
-from unletter.settings import Detector
-from unletter.work import Work
 
 Picture = TypeVar("Picture", bytes, Image.Image, np.ndarray)
 FilePath = str | os.PathLike[str]

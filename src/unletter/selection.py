@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from unletter.errors import ImageError, UsageError
-from unletter.regions import Box, Region, covered_share, region_mask, share_inside
+from unletter.imaging.regions import Box, Region, covered_share, region_mask, share_inside
 
 TOUCHED, SPARED = 0.03, 0.6
 

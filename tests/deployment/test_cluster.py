@@ -11,7 +11,7 @@ import yaml
 
 from compose import ROOT
 from hosts import PATH, Network, require
-from unletter.images import read_rgb
+from unletter.formats.images import read_rgb
 from unletter_trainer.run_folder import RunFolder
 from waiting import wait_for
 

@@ -10,7 +10,7 @@ from compose import ROOT, Compose
 from hosts import Network
 from pictures import lettered
 from unletter import Eraser
-from unletter.style import Style
+from unletter.training.style import Style
 from unletter_trainer.run_folder import RunFolder
 from waiting import wait_for
 

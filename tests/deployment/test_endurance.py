@@ -15,7 +15,7 @@ from compose import Compose
 from hosts import Network
 from pictures import psnr
 from unletter import Eraser
-from unletter_synth.samples import sample_poster
+from unletter_synth.material.posters import sample_poster
 from unletter_trainer.run_folder import RunFolder
 
 MINUTES = float(os.environ.get("ENDURANCE_MINUTES", "30"))
@@ -58,13 +58,11 @@ def test_a_run_outlives_every_kind_of_death(tmp_path):
             if elapsed > KILL_EVERY_S * (len(used) + 0.9):
                 used.append(memory(network))
                 host, actor = next(victims)
-                victim = compose.actors(host).get(actor) if actor else network.hosts[host]
+                if actor:  # it may still be starting after the last kill
+                    compose.wait_for(lambda h=host, a=actor: carry_on(1) or a in compose.actors(h))
                 step = compose.value("unletter_step")
-                print(
-                    f"{used[-1]:.2f} GB, step {step:.0f}: {host} {actor}", bool(victim), flush=True
-                )
-                if victim:
-                    victim.kill()
+                print(f"{used[-1]:.2f} GB, step {step:.0f}: {host} {actor}", flush=True)
+                (compose.actors(host)[actor] if actor else network.hosts[host]).kill()
         saved = run.position().step
         compose.wait_for(lambda: carry_on(2) or run.position().step > saved)
         assert compose.stop_trainer() == 130, network.logs()

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import torch
 
-from unletter.batches import Reward
-from unletter.settings import load_settings
-from unletter.style import CHOICES, Mechanism, Style, hierarchy_mask
+from unletter.training.batches import Reward
+from unletter.training.settings import load_settings
+from unletter.training.style import CHOICES, Mechanism, Style, hierarchy_mask
 from unletter_policy.network import Choices, StyleNetwork
 from unletter_policy.policy import MAX_VERSIONS_LATE, Policy
 from unletter_policy.reinforce import combined_reward, importance_weights, reinforce_loss

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 
-from unletter.batches import Reward
-from unletter.rpc import policy_pb2
-from unletter.rpc.client import Endpoint, PolicyClient
-from unletter.rpc.messages import MAX_MESSAGE_BYTES, authorisation
-from unletter.settings import load_settings
-from unletter.style import Style
+from unletter.training.batches import Reward
+from unletter.training.rpc import policy_pb2
+from unletter.training.rpc.client import Endpoint, PolicyClient
+from unletter.training.rpc.messages import MAX_MESSAGE_BYTES, authorisation
+from unletter.training.settings import load_settings
+from unletter.training.style import Style
 from unletter_policy.policy import Policy
 from unletter_policy.server import SERVICE, PolicyServer
 

@@ -2,9 +2,9 @@ import pytest
 from skimage import data
 
 from pictures import lettered
-from unletter.regions import Region
-from unletter_synth.fonts import Fonts
-from unletter_synth.study import study_image
+from unletter.imaging.regions import Region
+from unletter_synth.material.study import study_image
+from unletter_synth.rendering.fonts import Fonts
 
 
 @pytest.fixture(scope="session")

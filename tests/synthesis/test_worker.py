@@ -6,16 +6,17 @@ import pytest
 from PIL import Image
 
 from pictures import lettered
-from unletter.annotations import Source, find_sources
 from unletter.cli.main import main
-from unletter.regions import Box, Region
-from unletter.settings import load_settings
-from unletter_synth import pairs, study_cache
-from unletter_synth.layout import SynthesisFailed
-from unletter_synth.library import FIRST_WINDOW, WINDOW, Library
-from unletter_synth.locator_samples import kernel_maps
-from unletter_synth.source_list import Material
-from unletter_synth.study_cache import StudyCache
+from unletter.datasets.annotations import Source, find_sources
+from unletter.imaging.regions import Box, Region
+from unletter.training.settings import load_settings
+from unletter_synth.material import study_cache
+from unletter_synth.material.library import FIRST_WINDOW, WINDOW, Library
+from unletter_synth.material.source_list import Material
+from unletter_synth.material.study_cache import StudyCache
+from unletter_synth.rendering.layout import SynthesisFailed
+from unletter_synth.samples import pairs
+from unletter_synth.samples.locator import kernel_maps
 from unletter_synth.worker import SynthWorker
 
 SETTINGS = load_settings(detector="none", batch_size=6)

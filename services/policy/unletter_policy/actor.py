@@ -2,9 +2,9 @@
 
 import ray
 
-from unletter.rpc.client import Endpoint
-from unletter.settings import Settings
-from unletter.threads import limit_threads
+from unletter.runtime.threads import limit_threads
+from unletter.training.rpc.client import Endpoint
+from unletter.training.settings import Settings
 
 
 class PolicyActor:

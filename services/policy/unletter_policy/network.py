@@ -5,7 +5,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from unletter.style import CHOICES, Mechanism
+from unletter.training.style import CHOICES, Mechanism
 
 EMBEDDING, HIDDEN, LAYERS = 32, 100, 2
 FORBIDDEN = -1e4

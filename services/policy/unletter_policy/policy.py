@@ -9,7 +9,6 @@ import torch
 from safetensors.torch import load
 from torch import Tensor
 
-from unletter.batches import STATE_SIZES, Draw, Reward
 from unletter.networks.state import (
     load_optimiser,
     optimiser_tensors,
@@ -17,8 +16,9 @@ from unletter.networks.state import (
     safetensors_bytes,
     without_prefix,
 )
-from unletter.settings import Settings
-from unletter.style import CHOICES, Mechanism, Style, hierarchy_mask
+from unletter.training.batches import STATE_SIZES, Draw, Reward
+from unletter.training.settings import Settings
+from unletter.training.style import CHOICES, Mechanism, Style, hierarchy_mask
 from unletter_policy.network import Choices, StyleNetwork
 from unletter_policy.reinforce import (
     combined_reward,

@@ -9,10 +9,13 @@ import grpc
 import numpy as np
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 
-from unletter.rpc import messages
-from unletter.rpc import policy_pb2 as wire
-from unletter.rpc.client import Endpoint
-from unletter.rpc.policy_pb2_grpc import StylePolicyServicer, add_StylePolicyServicer_to_server
+from unletter.training.rpc import messages
+from unletter.training.rpc import policy_pb2 as wire
+from unletter.training.rpc.client import Endpoint
+from unletter.training.rpc.policy_pb2_grpc import (
+    StylePolicyServicer,
+    add_StylePolicyServicer_to_server,
+)
 from unletter_policy.policy import Policy
 
 SERVICE = wire.DESCRIPTOR.services_by_name["StylePolicy"].full_name

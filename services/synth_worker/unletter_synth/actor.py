@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from unletter.batches import Batch
-from unletter.rpc.client import Endpoint, PolicyClient
-from unletter.settings import Settings
-from unletter.threads import limit_threads
-from unletter_synth.source_list import Material
+from unletter.runtime.threads import limit_threads
+from unletter.training.batches import Batch
+from unletter.training.rpc.client import Endpoint, PolicyClient
+from unletter.training.settings import Settings
+from unletter_synth.material.source_list import Material
 from unletter_synth.worker import SynthWorker
 
 

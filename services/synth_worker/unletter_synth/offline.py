@@ -8,18 +8,18 @@ from pathlib import Path
 
 import numpy as np
 
-from unletter.annotations import Source
+from unletter.datasets.annotations import Source
 from unletter.errors import UnletterError, UsageError
-from unletter.files import write_atomically
-from unletter.images import png_bytes
-from unletter.settings import Settings
-from unletter.style import random_style
-from unletter.threads import side_by_side
-from unletter_synth.fonts import Fonts
-from unletter_synth.layout import SynthesisFailed
-from unletter_synth.library import Library
-from unletter_synth.pairs import whole_pair
-from unletter_synth.study_cache import StudyCache
+from unletter.formats.images import png_bytes
+from unletter.runtime.atomic import write_atomically
+from unletter.runtime.threads import side_by_side
+from unletter.training.settings import Settings
+from unletter.training.style import random_style
+from unletter_synth.material.library import Library
+from unletter_synth.material.study_cache import StudyCache
+from unletter_synth.rendering.fonts import Fonts
+from unletter_synth.rendering.layout import SynthesisFailed
+from unletter_synth.samples.pairs import whole_pair
 
 FORMAT_VERSION = 1
 ATTEMPTS = 30

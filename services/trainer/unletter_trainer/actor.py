@@ -8,10 +8,10 @@ from typing import Any
 import ray
 from ray.exceptions import ObjectLostError, OutOfMemoryError, RayActorError
 
-from unletter.batches import Batch
-from unletter.rpc.client import Endpoint, PolicyClient
-from unletter.settings import Settings
-from unletter.threads import limit_threads, usable_cores
+from unletter.runtime.threads import limit_threads, usable_cores
+from unletter.training.batches import Batch
+from unletter.training.rpc.client import Endpoint, PolicyClient
+from unletter.training.settings import Settings
 from unletter_trainer.run_folder import RunFolder
 from unletter_trainer.status import Status
 
@@ -68,7 +68,7 @@ class TrainerActor:
     @cached_property
     def _trainer(self) -> Any:
         """Made on first use: Ray passes on a method's error as it is, but not a constructor's."""
-        from unletter_trainer.trainer import Trainer
+        from unletter_trainer.learning.trainer import Trainer
 
         return Trainer(self._settings, self._run, self._feed, self._policy)
 

@@ -10,8 +10,9 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from unletter.errors import UsageError
-from unletter.files import replacing_file, replacing_folder, write_atomically
-from unletter.settings import Preset, Settings
+from unletter.models.presets import Preset
+from unletter.runtime.atomic import replacing_file, replacing_folder, write_atomically
+from unletter.training.settings import Settings
 
 FORMAT_VERSION = 1
 KEPT_CHECKPOINTS = 2

@@ -6,7 +6,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import NamedTuple
 
-from unletter.batches import Batch, Call
+from unletter.training.batches import Batch, Call
 from unletter_trainer.run_folder import Position
 
 

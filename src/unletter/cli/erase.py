@@ -7,16 +7,18 @@ from contextlib import closing
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 from unletter.cli.extras import require_extra
-from unletter.console import say, with_progress
 from unletter.errors import ImageError, UsageError
+from unletter.finding import Detector
+from unletter.restoring import Method
+from unletter.runtime.console import say, with_progress
 
 if TYPE_CHECKING:
-    from unletter.batch.plan import Plan
-    from unletter.batch.pools import Pool
-    from unletter.batch.task import Options
+    from unletter.bulk.plan import Plan
+    from unletter.bulk.pools import Pool
+    from unletter.bulk.task import Options
     from unletter.eraser import Eraser
 
 NOT_SETTINGS = ("inputs", "output", "report", "overwrite", "command", "jobs", "address")
@@ -30,8 +32,8 @@ def add_model_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--locator", type=Path, metavar="PATH", help="a model folder for the built-in detector"
     )
-    group.add_argument("--detector", choices=("auto", "paddle", "builtin"), default="auto")
-    group.add_argument("--method", choices=("erase", "inpaint", "blur", "maskout"), default="erase")
+    group.add_argument("--detector", choices=get_args(Detector), default="auto")
+    group.add_argument("--method", choices=get_args(Method), default="erase")
     group.add_argument(
         "--seed", type=int, default=0, metavar="N", help="picks the inpainter's fill"
     )
@@ -112,8 +114,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _check_side_files(arguments: Namespace) -> None:
-    from unletter.batch.masks import read_mask
-    from unletter.images import FORMATS
+    from unletter.formats.images import FORMATS
+    from unletter.formats.masks import read_mask
 
     if arguments.jobs is not None and arguments.jobs < 1:
         raise UsageError("--jobs must be 1 or more")
@@ -149,7 +151,7 @@ def _settings(arguments: Namespace, eraser: "Eraser") -> object:
 
 
 def _pool(arguments: Namespace, eraser: "Eraser", options: "Options", plan: "Plan") -> "Pool":
-    from unletter.batch import pools
+    from unletter.bulk import pools
 
     model, locator = (path and path.absolute() for path in (arguments.model, arguments.locator))
     make = partial(
@@ -161,7 +163,7 @@ def _pool(arguments: Namespace, eraser: "Eraser", options: "Options", plan: "Pla
         seed=arguments.seed,
     )
     if arguments.address:
-        from unletter.batch.on_cluster import on_cluster
+        from unletter.bulk.on_cluster import on_cluster
 
         if plan.is_single:
             raise UsageError("--address writes to a folder, not to one file")
@@ -174,11 +176,11 @@ def _pool(arguments: Namespace, eraser: "Eraser", options: "Options", plan: "Pla
 
 
 def run(arguments: Namespace) -> int:
-    from unletter.batch.ledger import Ledger
-    from unletter.batch.plan import Plan
-    from unletter.batch.report import reporting
-    from unletter.batch.runner import Runner
-    from unletter.batch.task import Options
+    from unletter.bulk.ledger import Ledger
+    from unletter.bulk.plan import Plan
+    from unletter.bulk.report import reporting
+    from unletter.bulk.runner import Runner
+    from unletter.bulk.task import Options
     from unletter.selection import Selection, parse_box
 
     selection = Selection(

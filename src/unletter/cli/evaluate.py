@@ -7,8 +7,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from unletter.cli.erase import add_model_arguments, eraser_from
-from unletter.console import say, with_progress
 from unletter.errors import ImageError, UsageError
+from unletter.runtime.console import say, with_progress
 
 FID_NEEDS = 200
 
@@ -45,11 +45,11 @@ def _inception_features() -> Callable | None:
 
 
 def run(arguments: Namespace) -> int:
-    from unletter.detection import TextFinder, available_detector
+    from unletter.datasets.sets import read_set
     from unletter.evaluation.page import rows
     from unletter.evaluation.scoring import Scores
-    from unletter.evaluation.sets import read_set
-    from unletter.files import write_atomically
+    from unletter.finding.finder import TextFinder, available_detector
+    from unletter.runtime.atomic import write_atomically
 
     examples, eraser = read_set(arguments.set), eraser_from(arguments)
     judge = eraser.detector if arguments.detector != "builtin" else available_detector("auto", say)

@@ -7,8 +7,8 @@ from importlib.metadata import version
 from typing import NoReturn
 
 from unletter.cli import erase, evaluate, ray, serve, synth, train
-from unletter.console import say
 from unletter.errors import UnletterError, UsageError
+from unletter.runtime.console import say
 
 COMMANDS = {
     "erase": erase,

@@ -15,7 +15,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> int:
     require_extra("train", "ray")
-    from unletter.ray_runtime import command_environment
+    from unletter.runtime.ray_runtime import command_environment
 
     command = [sys.executable, "-m", "ray.scripts.scripts", *arguments.words]
     os.execve(sys.executable, command, os.environ | command_environment(arguments.words))

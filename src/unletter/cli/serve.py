@@ -5,8 +5,8 @@ from argparse import ArgumentParser, Namespace
 
 from unletter.cli.erase import add_model_arguments, eraser_from
 from unletter.cli.extras import require_extra
-from unletter.console import say
 from unletter.errors import UsageError
+from unletter.runtime.console import say
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from unletter.cli.extras import require_extra
 from unletter.cli.train import add_settings
-from unletter.console import say, with_progress
 from unletter.errors import UsageError
-from unletter.settings import load_settings
+from unletter.runtime.console import say, with_progress
+from unletter.training.settings import load_settings
 
 FLAGS = ("detector", "fonts", "seed")
 
@@ -25,7 +25,7 @@ def run(arguments: Namespace) -> int:
         raise UsageError("--count must be 1 or more")
     settings = load_settings(lifted_share=0, **{name: getattr(arguments, name) for name in FLAGS})
     require_extra("train", "synth")
-    from unletter_synth.inputs import prepared
+    from unletter_synth.material.inputs import prepared
     from unletter_synth.offline import check_output, write_pairs
 
     check_output(arguments.output)

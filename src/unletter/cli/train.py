@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import get_args
 
 from unletter.cli.extras import require_extra
-from unletter.console import say
-from unletter.settings import Preset, Settings, load_settings
+from unletter.models.presets import Preset
+from unletter.runtime.console import say
+from unletter.training.settings import Device, Settings, StudyDetector, load_settings
 
 FLAGS: dict[str, dict] = {
     "steps": {"type": int, "metavar": "N"},
@@ -15,8 +16,8 @@ FLAGS: dict[str, dict] = {
     "preset": {"choices": get_args(Preset)},
     "init": {"metavar": "PATH|random"},
     "pairs": {"metavar": "FOLDER"},
-    "device": {"choices": ("auto", "cpu", "cuda")},
-    "detector": {"choices": ("auto", "paddle", "builtin", "none")},
+    "device": {"choices": get_args(Device)},
+    "detector": {"choices": get_args(StudyDetector)},
     "fonts": {"action": "append", "metavar": "PATH"},
     "seed": {"type": int, "metavar": "N"},
 }
@@ -46,7 +47,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> int:
     settings = load_settings(arguments.config, **{name: getattr(arguments, name) for name in FLAGS})
     require_extra("train", "train")
-    from unletter_trainer.job import train
+    from unletter_trainer.job.training import train
 
     status, verdict = train(arguments.images, arguments.output, settings, arguments.address)
     position = status.position

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from unletter.pages import figure, page
+from unletter.formats.html import figure, page
 
 SHOWN = 100
 LABELS = {

@@ -8,16 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from unletter.detection import TextFinder
+from unletter.datasets.sets import Example
 from unletter.eraser import Eraser
 from unletter.errors import ImageError
 from unletter.evaluation.fid import frechet_distance
 from unletter.evaluation.page import Worst
 from unletter.evaluation.pixels import pixel_scores
-from unletter.evaluation.sets import Example
 from unletter.evaluation.words import harm, word_outcomes
-from unletter.images import read_rgb
-from unletter.regions import Box
+from unletter.finding.finder import TextFinder
+from unletter.formats.images import read_rgb
+from unletter.imaging.regions import Box
 
 FORMAT_VERSION = 1
 

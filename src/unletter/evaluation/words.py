@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from unletter.annotations import ILLEGIBLE
-from unletter.detection import TextFinder
+from unletter.datasets.annotations import ILLEGIBLE
 from unletter.evaluation.pixels import VISIBLE_CHANGE
-from unletter.pixels import difference
-from unletter.regions import Box, Region, covered_share, region_mask
+from unletter.finding.finder import TextFinder
+from unletter.imaging.pixels import difference
+from unletter.imaging.regions import Box, Region, covered_share, region_mask
 
 MAX_BOX_HEIGHT = 2.5  # times the word's; the detector also draws huge boxes on bare panels
 MIN_LETTERS = 3

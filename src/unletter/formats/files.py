@@ -7,9 +7,9 @@ from PIL import Image, ImageOps
 from unletter.errors import ImageError
 from unletter.formats import bmp, gif, jpeg, modern, png, tiff
 from unletter.formats.encoding import encoded
+from unletter.formats.images import opened, readable_formats, visible_rgb
 from unletter.formats.metadata import Metadata
 from unletter.formats.raster import Edit, erased_image
-from unletter.images import opened, readable_formats, visible_rgb
 
 Rewriter = Callable[[bytes, Image.Image, Edit, Metadata], bytes]
 CONVERSION_OPTIONS: dict[str, dict[str, object]] = {

@@ -10,9 +10,9 @@ from PIL import Image
 
 from unletter.errors import ImageError
 from unletter.formats.files import rewrite_file
+from unletter.formats.images import opened
 from unletter.formats.metadata import Metadata, orientation_of
 from unletter.formats.raster import Edit, Raster, erased_image
-from unletter.images import opened
 
 HARMLESS_INFO = ("transparency", "duration", "loop", "background")
 

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from unletter.errors import ImageError
-from unletter.images import DECODING_ERRORS, check_pixels
+from unletter.formats.images import DECODING_ERRORS, check_pixels
 
 Colours = Literal["grey", "rgb", "cmyk"]
 CHANNELS: dict[Colours, int] = {"grey": 1, "rgb": 3, "cmyk": 4}

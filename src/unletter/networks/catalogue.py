@@ -1,9 +1,10 @@
-"""Which network belongs to which preset, and moving it to and from a model folder."""
+"""Making a kind's network, and moving it to and from a model folder."""
 
 import io
 import logging
 import warnings
 from pathlib import Path
+from pkgutil import resolve_name
 
 import torch
 from safetensors import SafetensorError
@@ -11,30 +12,17 @@ from safetensors.torch import load_file
 from torch import nn
 from torch.nn.utils import parametrize
 
-from unletter.batches import LATENT_CHANNELS
 from unletter.errors import UsageError
-from unletter.files import replacing_folder, write_atomically
-from unletter.models import GRAPH, WEIGHTS, Description, write_description
-from unletter.networks.compact import CompactEraser
-from unletter.networks.erasenet import EraseNet
-from unletter.networks.inpainter import Inpainter
-from unletter.networks.locator import Locator
+from unletter.models.folder import GRAPH, WEIGHTS, Description, write_description
+from unletter.models.presets import Kind
 from unletter.networks.state import safetensors_bytes
-from unletter.settings import Preset
+from unletter.runtime.atomic import replacing_folder, write_atomically
 
-NETWORKS: dict[Preset, type[nn.Module]] = {
-    "default": CompactEraser,
-    "paper": EraseNet,
-    "locator": Locator,
-    "inpainter": Inpainter,
-}
-INPUTS: dict[Preset, dict[str, tuple[int, int]]] = {  # name: channels, stride
-    "default": {"image": (3, 1), "region": (1, 1), "forced": (1, 1)},
-    "paper": {"image": (3, 1)},
-    "locator": {"image": (3, 1)},
-    "inpainter": {"image": (3, 1), "hole": (1, 1), "noise": (LATENT_CHANNELS, 8)},
-}
 TRACED_SIDE = 256
+
+
+def new_network(kind: Kind) -> nn.Module:
+    return resolve_name(kind.network)()
 
 
 def load_weights(network: nn.Module, folder: Path) -> None:
@@ -46,13 +34,13 @@ def load_weights(network: nn.Module, folder: Path) -> None:
         ) from error
 
 
-def _onnx_graph(network: nn.Module, preset: Preset) -> bytes:
-    plain = NETWORKS[preset]()
+def _onnx_graph(network: nn.Module, kind: Kind) -> bytes:
+    plain = new_network(kind)
     plain.load_state_dict(network.state_dict())
     for module in list(plain.eval().modules()):
         if parametrize.is_parametrized(module):
             parametrize.remove_parametrizations(module, "weight")
-    inputs = INPUTS[preset]
+    inputs = kind.inputs
     examples = tuple(
         torch.rand(1, channels, TRACED_SIDE // stride, 2 * TRACED_SIDE // stride)
         for channels, stride in inputs.values()
@@ -75,5 +63,5 @@ def _onnx_graph(network: nn.Module, preset: Preset) -> bytes:
 def save_model(network: nn.Module, description: Description, folder: Path) -> None:
     with replacing_folder(folder) as partial:
         write_atomically(partial / WEIGHTS, safetensors_bytes(network.state_dict()))
-        write_atomically(partial / GRAPH, _onnx_graph(network, description.preset))
+        write_atomically(partial / GRAPH, _onnx_graph(network, description.kind))
         write_description(partial, description)

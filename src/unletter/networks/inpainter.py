@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.distributions import Normal
 from torch.nn import functional
 
-from unletter.batches import LATENT_CHANNELS
+from unletter.models.presets import LATENT_CHANNELS
 from unletter.networks.fill import Filler, interpolations
 from unletter.networks.unet import conv_block
 

@@ -7,11 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unletter.batches import KERNEL_RATIOS
+from unletter.models.presets import KERNEL_RATIOS
 from unletter.networks.pretrained import download_weights, imagenet_normalised
 from unletter.networks.unet import conv_block, doubled
 
-BACKBONE = "timm/mobilenetv3_large_100.ra_in1k"
 # Per stage and block: kernel, stride, expanded width, output width, squeezed width.
 STAGES = (
     ((3, 2, 64, 24, 0), (3, 1, 72, 24, 0)),
@@ -133,8 +132,8 @@ class Locator(nn.Module):
             conv_block(32, 32), nn.Conv2d(32, 4 * maps, 3, padding=1), nn.PixelShuffle(2)
         )
 
-    def load_backbone(self) -> None:
-        weights = download_weights(BACKBONE)
+    def load_backbone(self, repository: str) -> None:
+        weights = download_weights(repository)
         self.backbone.load_state_dict({name: weights[name] for name in self.backbone.state_dict()})
 
     def forward(self, image: Tensor) -> Tensor:

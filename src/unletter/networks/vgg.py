@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from unletter.imaging.pixels import resized
 from unletter.networks.pretrained import download_weights, imagenet_normalised
-from unletter.pixels import resized
 
 VGG = "timm/vgg16.tv_in1k"
 STAGES = ((64, 64), (128, 128), (256, 256, 256), (512, 512, 512), (512, 512, 512))

@@ -12,14 +12,14 @@ from PIL import Image
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 from starlette.formparsers import MultiPartParser
 
-from unletter.batch.masks import read_mask
-from unletter.batch.report import region_record
+from unletter.bulk.report import region_record
 from unletter.eraser import Eraser, Result
 from unletter.errors import UnletterError, UsageError
 from unletter.formats.files import format_of, rewrite_file
-from unletter.images import opened, png_bytes, read_rgb
-from unletter.pixels import scaled
-from unletter.regions import Region
+from unletter.formats.images import opened, png_bytes, read_rgb
+from unletter.formats.masks import read_mask
+from unletter.imaging.pixels import scaled
+from unletter.imaging.regions import Region
 from unletter.selection import Selection, parse_box
 from unletter.web.guard import Guard
 

@@ -1,0 +1,1 @@
+"""The images that a run learns from, and what is studied in them."""

@@ -1,0 +1,120 @@
+"""Lifting a line of text off its ground whole: with its outline, shadow and glow.
+
+MSER cuts out the letters' bodies, and an eraser's mistakes are in what surrounds them. Where the
+ground around a line is smooth, it can be continued under the line, and whatever differs from it is
+the text. The result is a layer that can be laid on any other ground, so its label is exact.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from unletter.imaging.patches import TEXT_HEIGHT
+from unletter.imaging.pixels import as_bytes, blurred, difference, dilated, scaled
+from unletter.imaging.regions import Box, Region, upright_crop
+from unletter.models.session import Model
+
+MIN_THICKNESS = 14
+MIN_SMOOTH_SHARE = 0.9
+# In heights of the line:
+SURROUND = 1.0
+REACHES = (0.7, 0.42)
+"""Ground is taken from beyond the first of these at which it is smooth; a glow needs the room."""
+FADE = 0.2
+# In levels:
+EDGE, NOISE, MAX_MISFIT = 6.0, 1.5, 5.0
+MIN_HEADROOM = 48
+"""On ground nearer than this to black or white, noise would pass for opaque ink."""
+
+
+class Lifted(NamedTuple):
+    pixels: np.ndarray
+    """(H, W, 4) uint8: RGB, then alpha."""
+    core: Box
+    """Where in them the letters are."""
+
+
+def _distance_from(mask: np.ndarray) -> np.ndarray:
+    return cv2.distanceTransform((mask == 0).astype(np.uint8), cv2.DIST_L2, 3)
+
+
+def _smooth_around(crop: np.ndarray, strokes: np.ndarray) -> np.ndarray:
+    """(H, W) bool: what can be reached from the strokes without crossing an edge or texture."""
+    soft = blurred(crop.astype(np.float32), 0.7)
+    edges = (difference(soft, blurred(soft, 1.6)) > EDGE).astype(np.uint8)
+    _, parts = cv2.connectedComponents((dilated(edges, 1) == 0) | dilated(strokes, 3), None, 4)
+    return np.isin(parts, np.unique(parts[strokes > 0]))
+
+
+def _continued(crop: np.ndarray, samples: np.ndarray) -> np.ndarray | None:
+    """The ground that the bool `samples` show, as (H, W, 3) floats; None if it is not smooth.
+
+    It is straight across the line, or it would bend to follow a shadow.
+    """
+    down, along = np.meshgrid(*(np.linspace(-1, 1, n) for n in crop.shape[:2]), indexing="ij")
+    if crop.shape[0] > crop.shape[1]:
+        down, along = along, down
+    terms = np.dstack([along**0, along, along**2, along**3, down, down * along, down * along**2])
+    known = terms[samples]
+    damping = np.diag([0, 1, 1, 1, 1, 1, 1]) * 1e-3 * len(known)
+    ground = terms @ np.linalg.solve(known.T @ known + damping, known.T @ crop[samples])
+    misfit = np.sqrt(np.square(crop[samples] - ground[samples]).mean())
+    return ground.clip(0, 255).astype(np.float32) if misfit < MAX_MISFIT else None
+
+
+def _opacity(change: np.ndarray, ground: np.ndarray, strokes: np.ndarray) -> np.ndarray:
+    """1 on the letters' bodies; around them, the least that can give the change."""
+    headroom = np.maximum(np.where(change > 0, 255 - ground, ground), MIN_HEADROOM)
+    size = as_bytes(np.abs(change).max(2))
+    split = cv2.threshold(size[strokes > 0], 0, 1, cv2.THRESH_OTSU)[0]
+    body = (size >= split) & (strokes > 0)
+    solid = dilated(body.astype(np.uint8), 1) * size / max(1, np.percentile(size[body], 25))
+    return np.maximum((np.abs(change) / headroom).max(2), solid).clip(0, 1).astype(np.float32)
+
+
+def lifted(image: np.ndarray, text: np.ndarray, line: Region, eraser: Model) -> Lifted | None:
+    """`text` is the mask of all the image's lines. None if the ground is too busy to continue."""
+    if line.thickness < MIN_THICKNESS:
+        return None
+    outline = Region(cv2.boxPoints(cv2.minAreaRect(line.polygon)))
+    scale = min(1, TEXT_HEIGHT / outline.thickness)
+    height, margin = outline.thickness * scale, round(SURROUND * outline.thickness)
+    crop, text = (scaled(upright_crop(a, outline, margin), scale) for a in (image, text))
+    core = Box.of(crop).grown(-round(margin * scale))
+    inside = np.zeros_like(text)
+    inside[core.grown(2).slices] = 1
+    _, hole = eraser.run(crop, region=text, forced=np.zeros_like(text))
+    strokes = (hole[..., 0] > 0.9) & (dilated(text, 2) > 0)
+    own, others = strokes * inside, strokes * (1 - inside)
+    if own.sum() < 0.1 * core.area:
+        return None
+
+    to_own, to_others = _distance_from(own), _distance_from(others)
+    around = _smooth_around(crop, own) & (to_own < to_others)
+    distances = to_own[around & (to_own > 2)]
+    # An edge that runs into the letters goes on beneath them, and would be lifted with them.
+    beside = around[(to_own < to_others) & (to_own > 3) & (to_own < 6)]
+    if len(distances) < 0.5 * core.area or beside.sum() < MIN_SMOOTH_SHARE * len(beside):
+        return None
+    for reach in REACHES:
+        nearest = min(reach * height, np.percentile(distances, 65))
+        far = around & (to_own >= nearest) & (to_own < nearest + 1.5 * FADE * height)
+        if (ground := _continued(crop, far)) is not None:
+            break
+    else:
+        return None
+    change = crop - ground
+    fade = (1 - (to_own / height - reach) / FADE).clip(0, 1)
+    noise = max(NOISE, 1.5 * float(np.abs(change[far]).max(1).mean()))
+    strength = np.abs(blurred(change, 1)).max(2)
+    signal = np.maximum((strength / noise - 1).clip(0, 1), own)
+    change *= (fade * signal * blurred(around.astype(np.float32), 0.6))[..., None]
+    alpha = _opacity(change, ground, own)
+    colour = ground + change / np.maximum(alpha, 1e-3)[..., None]
+    pixels = as_bytes(np.dstack([colour, alpha * 255]))
+    x, y, width, rows = cv2.boundingRect((alpha > 0.02).astype(np.uint8))
+    shown = Box(x, y, x + width, y + rows)
+    if min((core := core.within(shown)).width, core.height) < MIN_THICKNESS / 2:
+        return None
+    return Lifted(np.ascontiguousarray(pixels[shown.slices]), core.moved(-x, -y))

@@ -1,0 +1,1 @@
+"""Drawing text, and what stands behind and beside it."""

@@ -1,0 +1,136 @@
+"""STE's two ways to make text: customisation renders it, replication copies the image's own."""
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from unletter.imaging.pixels import blurred, scaled
+from unletter.imaging.regions import Box, Region
+from unletter.training.style import Mechanism, Style
+from unletter_synth.material.lifting import Lifted
+from unletter_synth.material.study import Line, Study
+from unletter_synth.rendering import colours, geometry
+from unletter_synth.rendering.chance import log_uniform, pick
+from unletter_synth.rendering.fonts import Fonts
+from unletter_synth.rendering.layout import Lettering, SynthesisFailed, set_text
+from unletter_synth.rendering.paint import Layer
+from unletter_synth.rendering.phrases import phrase, script_of
+
+SIZE_STEP = (3, 14)
+MIN_SIZE = 9
+OWN_CONTENT_SHARE = 0.4
+
+
+def text_size(rng: Generator, style: Style, source: Line | None) -> float:
+    """In the image's pixels: smaller than the source line, the same, or larger."""
+    usual, step = log_uniform(rng, 14, 80), rng.uniform(*SIZE_STEP)
+    size = source.region.thickness * 0.9 if source else usual
+    choice = 1 if style.mechanism == Mechanism.REPLICATE else style.size
+    return max(MIN_SIZE + choice, size + (choice - 1) * step)
+
+
+def text_colour(
+    rng: Generator, style: Style, study: Study, source: Line | None, ground: np.ndarray
+) -> np.ndarray:
+    """The source line's colour, black or white against the place, or any that shows on it."""
+    first, second = colours.any_colour(rng), colours.any_colour(rng)
+    plain = colours.nearby(rng, colours.extreme_against(ground), 14)
+    own = pick(rng, study.lines).text_colour if source is None and study.lines else first
+    return colours.standing_out(
+        rng, (source.text_colour if source else own, plain, second)[style.colour], ground
+    )
+
+
+def lettering(
+    rng: Generator,
+    fonts: Fonts,
+    style: Style,
+    source: Line | None,
+    size: float,
+    room: tuple[float, float],
+) -> Lettering:
+    """Shaped ink whose lines are about `size` pixels high, and fit in `room` (width, height)."""
+    own = source.content if source and rng.random() < OWN_CONTENT_SHARE else ""
+    script = (
+        script_of(source.content)
+        if source and source.content and (own or rng.random() < 0.5)
+        else ""
+    )
+    if script not in fonts.by_script:
+        script, own = fonts.any_script(rng), ""
+    face, embolden = fonts.choose(rng, script, style.font)
+    upright = script in ("chinese", "japanese")
+    vertical = script != "arabic" and rng.random() < (
+        0.7 if source and source.vertical else 0.1 if upright else 0.02
+    )
+    vertical = vertical and room[1] > 1.5 * size
+    along, across = room[::-1] if vertical else room
+    rows = max(1, min(pick(rng, (1, 1, 1, 2, 2, 3, 5)), int(across / size / 1.3)))
+    # Capitals and lower case fill about three quarters of an em; ideographs nearly all of it.
+    em_px, stretch = (
+        size / (0.95 if upright else 0.78),
+        pick(rng, (1, 1, log_uniform(rng, 0.6, 1.3))),
+    )
+    length = along / em_px / (1 if vertical else stretch) * min(1, rng.uniform(0.25, 1.5))
+    texts = [
+        phrase(
+            rng,
+            script,
+            int(length * rng.uniform(0.7, 1.2) * (1 if upright else 2)) + 1,
+            face.number,
+        )
+        for _ in range(rows)
+    ]
+    if own and face.drawable(own) == own:
+        texts[0] = own
+    em = 40 if em_px < 48 else 112
+    flat = set_text(
+        face,
+        em,
+        texts,
+        length,
+        tracking=embolden + pick(rng, (0, 0, 0, -0.04, 0.06, rng.uniform(0, 0.5))),
+        gap=rng.uniform(0.08, 0.5),
+        embolden=embolden,
+        vertical=vertical,
+        centred=rng.random() < 0.6,
+    )
+    return geometry.rescaled(geometry.shaped(flat, style, rng), em_px / em * stretch, em_px / em)
+
+
+def transplant(rng: Generator, source: Lifted, size: float, room: tuple[float, float]) -> Layer:
+    """A lifted line at `size`, now and then mirrored; a part of it if it is longer than `room`."""
+    (pixels, core), frame = source, Box.of(source.pixels)
+    scale = size / min(core.width, core.height)
+    width, height = (max(round(side / scale), min(frame[2:])) for side in room)
+    left, top = (
+        int(rng.integers(max(0, n) + 1)) for n in (frame.width - width, frame.height - height)
+    )
+    part = Box(left, top, left + width, top + height).within(frame)
+    if not (core := core.within(part).moved(-left, -top)).area:
+        raise SynthesisFailed("the part of the lifted line holds no letters")
+    pixels = cv2.cvtColor(pixels[part.slices], cv2.COLOR_RGBA2mRGBA)
+    if rng.random() < 0.5:
+        pixels = cv2.flip(pixels, 1)
+        core = core._replace(left=part.width - core.right, right=part.width - core.left)
+    planes = np.ascontiguousarray(scaled(pixels, scale).transpose(2, 0, 1), np.float32)
+    planes[3] /= 255
+    outline = Region(core.corners()).mapped(scale)
+    # A detector's box has a margin, and the canvas adds one of its own.
+    return Layer(planes, (outline.grown(-0.08 * size) or [outline])[:1])
+
+
+def replica(rng: Generator, source: Line, size: float, room: tuple[float, float]) -> Layer:
+    """The source line's strokes at `size`; a part of it if the whole does not fit in `room`."""
+    assert source.cutout is not None
+    cutout = source.cutout
+    scale = size / min(cutout.shape[:2])
+    for axis, limit in ((1, room[0]), (0, room[1])):
+        keep = max(min(cutout.shape[:2]), int(limit / scale))
+        start = int(rng.integers(max(0, cutout.shape[axis] - keep) + 1))
+        cutout = cutout[:, start : start + keep] if axis else cutout[start : start + keep]
+    alpha = blurred(cutout[..., 3] * np.float32(1 / 255), 0.5)
+    layer = scaled(np.dstack([cutout[..., :3] * alpha[..., None], alpha]), scale)
+    x, y, width, height = cv2.boundingRect((layer[..., 3] > 0.3).astype(np.uint8))
+    outline = Region(Box(x, y, x + max(2, width), y + max(2, height)).corners())
+    return Layer(np.ascontiguousarray(layer.transpose(2, 0, 1)), [outline])

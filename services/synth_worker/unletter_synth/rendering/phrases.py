@@ -1,0 +1,94 @@
+"""Made-up text in five scripts. Only the shapes matter, so the words mean nothing."""
+
+import string
+from functools import cache
+
+from numpy.random import Generator, default_rng
+
+from unletter_synth.rendering.chance import pick
+
+
+def _span(first: int, last: int) -> str:
+    return "".join(map(chr, range(first, last + 1)))
+
+
+def _common_ideographs(encoding: str, rows: range) -> str:
+    """The first level of a national standard lists the characters in everyday use."""
+    codes = (bytes([row, cell]) for row in rows for cell in range(0xA1, 0xFF))
+    return b"".join(codes).decode(encoding)
+
+
+KANA = _span(0x3042, 0x308F) + _span(0x30A2, 0x30EF)
+ALPHABETS = {
+    "latin": string.ascii_lowercase + "eeeaaiioottnnsrl",
+    "chinese": _common_ideographs("gb2312", range(0xB0, 0xD7)),
+    "japanese": KANA * 20 + _common_ideographs("euc_jp", range(0xB0, 0xCF)),
+    "cyrillic": _span(0x430, 0x44F),
+    "arabic": _span(0x627, 0x63A) + _span(0x641, 0x64A),
+}
+SCRIPT_SHARES = {"latin": 0.5, "chinese": 0.33, "japanese": 0.07, "cyrillic": 0.06, "arabic": 0.04}
+PROBES = {
+    "latin": "aeRT",
+    "chinese": "的这购国",
+    "japanese": "あのカ本",
+    "cyrillic": "жяДЩ",
+    "arabic": "عربي",
+}
+"""A face that has these is taken to be made for the script."""
+NUMBER_FORMS = (
+    "{}",
+    "{}",
+    "{}",
+    "${}",
+    "¥{}",
+    "{}%",
+    "{}.99",
+    "{}-24",
+    "{}+",
+    "({})",
+    "{}:30",
+    "€{}",
+)
+WORDS = 12
+MARKS = {"chinese": "！，。·？：/>…", "japanese": "、。！？ー", "arabic": "،؟"}
+
+
+def is_arabic(text: str) -> bool:
+    return any("\u0600" <= character <= "\u06ff" for character in text)
+
+
+def script_of(text: str) -> str:
+    spans = {
+        "japanese": "\u3040\u30ff",
+        "chinese": "\u4e00\u9fff",
+        "arabic": "\u0600\u06ff",
+        "cyrillic": "\u0400\u04ff",
+    }
+    found = (name for name, span in spans.items() if any(span[0] <= c <= span[1] for c in text))
+    return next(found, "latin")
+
+
+@cache
+def _words(script: str, vocabulary: int) -> list[str]:
+    rng, alphabet = default_rng(vocabulary), ALPHABETS[script]
+    return ["".join(pick(rng, alphabet) for _ in range(n)) for n in rng.integers(2, 9, WORDS)]
+
+
+def phrase(rng: Generator, script: str, length: int, vocabulary: int = 0) -> str:
+    """`length` characters of words, numbers and punctuation.
+
+    A face that keeps to one small `vocabulary` has its glyphs drawn once, which saves a third of
+    the time. The faces differ in theirs, so the shapes stay many.
+    """
+    words, spaced = _words(script, vocabulary), script not in ("chinese", "japanese")
+    case = pick(rng, (str.upper, str.upper, str.title, str.lower))
+    text = ""
+    while len(text) < length:
+        if rng.random() < 0.14:
+            text += pick(rng, NUMBER_FORMS).format(rng.integers(10 ** rng.integers(1, 5)))
+        else:
+            text += case(pick(rng, words))
+        if rng.random() < 0.22:
+            text += pick(rng, MARKS.get(script, ".,.,!!?:'-&/\"…"))
+        text += " " if spaced or rng.random() < 0.15 else ""
+    return text[:length].strip()

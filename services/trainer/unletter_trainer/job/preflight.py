@@ -1,0 +1,108 @@
+"""Everything that can be found wrong before Ray starts. Each failure is a UsageError."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from filelock import FileLock, Timeout
+
+from unletter.errors import UsageError
+from unletter.models.folder import DESCRIPTION, GRAPH, WEIGHTS, read_description
+from unletter.runtime.atomic import replacing_folder, write_atomically
+from unletter.training.settings import Settings, starting_point
+from unletter_trainer.run_folder import SCRATCH_PREFIX, Position, RunFolder
+
+FIXED_FOR_A_RUN = ("preset", "optimiser", "policy_state")
+
+
+def check_resumable(settings: Settings, run: RunFolder, position: Position) -> None:
+    for name in FIXED_FOR_A_RUN:
+        if (before := position.settings[name]) != getattr(settings, name):
+            raise UsageError(
+                f"{run.path} was trained with {name} {before}; give that again, "
+                "or choose another folder"
+            )
+
+
+def check_new_run(settings: Settings, run: RunFolder) -> None:
+    if not run.lock.exists() and any(
+        path.exists() for path in (run.model, run.metrics, run.report, run.verdict, run.checkpoints)
+    ):
+        raise UsageError(
+            f"{run.path} holds files that training would replace; choose another folder"
+        )
+    if run.model.exists():
+        raise UsageError(
+            f"{run.path} has a model but no checkpoint to resume; choose another folder, "
+            f"with --init {run.model}"
+        )
+    if start := starting_point(settings):
+        if (preset := read_description(start).preset) != settings.preset:
+            raise UsageError(
+                f"{start} is a model of the {preset} preset, but this run's is {settings.preset}"
+            )
+        for path in (start / GRAPH, start / WEIGHTS):
+            if not path.is_file():
+                raise UsageError(f"{path} is missing")
+
+
+def check_device(settings: Settings, on_cluster: bool) -> None:
+    if settings.device == "cuda" and not on_cluster:
+        from unletter_trainer.learning.trainer import chosen_device
+
+        chosen_device(settings)
+
+
+def fetch_pretrained(settings: Settings, resuming: bool) -> None:
+    """Download once, here, and not in each actor."""
+    needs_vgg = settings.erases and (settings.uses_vgg_losses or settings.policy_state == "vgg")
+    backbone = not resuming and not starting_point(settings) and settings.kind.backbone
+    if needs_vgg or backbone:
+        from unletter.networks import pretrained, vgg
+
+        pretrained.download(backbone or vgg.VGG)
+
+
+def _locked(run: RunFolder) -> AbstractContextManager:
+    try:
+        run.path.mkdir(parents=True, exist_ok=True)
+        return FileLock(run.lock).acquire(timeout=0)
+    except Timeout as error:
+        raise UsageError(f"another run is using {run.path}") from error
+    except OSError as error:
+        raise UsageError(f"cannot write to {run.path}: {error.strerror}") from error
+
+
+@contextmanager
+def claimed(run: RunFolder) -> Iterator[None]:
+    with _locked(run):
+        for left in run.path.glob(f"{SCRATCH_PREFIX}*"):
+            shutil.rmtree(left, ignore_errors=True)
+        run.scratch.mkdir()
+        try:
+            yield
+        finally:
+            shutil.rmtree(run.scratch, ignore_errors=True)
+
+
+def check_unclaimed(run: RunFolder) -> None:
+    """Early, so that a second run does not read checkpoints that the first is replacing."""
+    if run.lock.exists():
+        with _locked(run):
+            pass
+
+
+def keep_start(settings: Settings, run: RunFolder, position: Position | None) -> None:
+    """Copy the model that the run starts from, to compare its result with however late."""
+    start = starting_point(settings)
+    if position:
+        if run.start.exists() or not position.fine_tuning:
+            return
+        start = starting_point(settings.model_copy(update={"init": position.settings["init"]}))
+        start = start if start and start.exists() else settings.kind.shipped
+    else:
+        shutil.rmtree(run.checkpoints, ignore_errors=True)  # of a start that took no step
+    if start:
+        with replacing_folder(run.start) as folder:
+            for name in (DESCRIPTION, GRAPH, WEIGHTS):
+                write_atomically(folder / name, (start / name).read_bytes())

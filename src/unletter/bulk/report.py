@@ -1,0 +1,56 @@
+"""The JSON report, written as the run goes so that its size costs no memory."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from itertools import chain, repeat
+from pathlib import Path
+from typing import Any
+
+from unletter.eraser import Result
+from unletter.imaging.regions import Region
+from unletter.runtime.atomic import replacing_file
+
+FORMAT_VERSION = 1
+Record = dict[str, Any]
+
+
+def region_record(region: Region, words: bool) -> Record:
+    record = {
+        "polygon": region.polygon.astype(float).round(1).tolist(),
+        "score": round(region.score, 3),
+    }
+    return record | {"text": region.text} if words else record
+
+
+def frame_record(result: Result, frame: int, plane: str, words: bool) -> Record:
+    height, width = result.mask.shape
+    lists = {"erased": result.erased, "kept": result.kept, "remaining": result.remaining}
+    regions = {
+        name: [region_record(region, words) for region in found] for name, found in lists.items()
+    }
+    return {"frame": frame, "plane": plane, "width": width, "height": height, **regions}
+
+
+@contextmanager
+def reporting(
+    path: Path | None, detector: str, method: str
+) -> Iterator[Callable[[Record], object]]:
+    if path is None:
+        yield lambda _: None
+        return
+    with replacing_file(path) as file:
+        head = {
+            "format_version": FORMAT_VERSION,
+            "detector": detector,
+            "method": method,
+            "images": [],
+        }
+        file.write(json.dumps(head).removesuffix("]}").encode())
+        separators = chain([b"\n"], repeat(b",\n"))
+        yield lambda record: file.write(next(separators) + json.dumps(record).encode())
+        file.write(b"\n]}\n")
+
+
+def failure_record(error: Exception) -> Record:
+    return {"status": "failed", "error": str(error) or type(error).__name__}

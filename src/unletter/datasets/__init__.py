@@ -1,0 +1,1 @@
+"""Sets of images with the boxes and labels that come with them."""

@@ -1,0 +1,1 @@
+"""Model folders, and running their graphs."""

@@ -1,0 +1,88 @@
+"""Running a model's graph with ONNX Runtime."""
+
+import hashlib
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from unletter.errors import UsageError
+from unletter.models.folder import GRAPH, read_description
+from unletter.models.presets import KINDS, Role, shipped
+
+
+def session_options(threads: int) -> Any:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()  # in case the caller loaded it before unletter
+    options = onnxruntime.SessionOptions()
+    options.enable_mem_pattern = False  # it pays only if inputs keep one size
+    options.intra_op_num_threads = threads
+    # Several networks take turns; threads that spin between calls would starve the next one.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    return options
+
+
+def providers() -> list[str]:
+    import onnxruntime
+
+    available = onnxruntime.get_available_providers()
+    return [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in available]
+
+
+class Model:
+    """A network, ready to run on one image at a time. It can be shared between threads."""
+
+    def __init__(self, role: Role, folder: Path | None = None, threads: int = 0):
+        """`folder` is the shipped one by default."""
+        import onnxruntime
+
+        folder = folder or shipped(role)
+        self.description = read_description(folder)
+        if self.description.kind.role != role:
+            wanted = " or ".join(name for name, kind in KINDS.items() if kind.role == role)
+            raise UsageError(
+                f"{folder} is a model of the {self.description.preset} preset, not {wanted}"
+            )
+        self._graph = folder / GRAPH
+        options = session_options(threads)
+        # By default cuDNN would try every algorithm again for each new size of patch.
+        tuning = {"CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"}}
+        chosen = [(name, tuning.get(name, {})) for name in providers()]
+        try:
+            self._session = onnxruntime.InferenceSession(folder / GRAPH, options, chosen)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise UsageError(f"{folder / GRAPH} is missing or damaged") from error
+
+    def digest(self) -> str:
+        return hashlib.sha256(self._graph.read_bytes()).hexdigest()[:16]
+
+    def padded_size(self, image: np.ndarray) -> tuple[int, int]:
+        multiple = self.description.kind.side_multiple
+        height, width = (-(-side // multiple) * multiple for side in image.shape[:2])
+        return height, width
+
+    def run(self, image: np.ndarray, **others: np.ndarray) -> list[np.ndarray]:
+        """Takes (H, W[, C]) uint8 pictures and masks of any size; floats go in as they are.
+
+        Gives (H, W, C) float32 arrays, without the padding that the network needed.
+        """
+        height, width = self.padded_size(image)
+        padding = 0, height - image.shape[0], 0, width - image.shape[1]
+
+        def planar(array: np.ndarray) -> np.ndarray:
+            if array.dtype != np.uint8:
+                return array
+            padded = np.atleast_3d(cv2.copyMakeBorder(array, *padding, cv2.BORDER_REPLICATE))
+            return np.ascontiguousarray(padded.transpose(2, 0, 1))[None] * np.float32(1 / 255)
+
+        outputs = self._session.run(
+            None, {name: planar(a) for name, a in {"image": image, **others}.items()}
+        )
+        results = []
+        for (planes,) in outputs:
+            stride = height // planes.shape[1]
+            rows, columns = (-(-side // stride) for side in image.shape[:2])
+            results.append(np.atleast_3d(cv2.merge(list(planes[:, :rows, :columns]))))
+        return results

@@ -1,0 +1,1 @@
+"""Files, threads, the terminal and Ray."""

@@ -1,0 +1,1 @@
+"""What the services share: settings, batches, styles and the policy's client."""
