@@ -1,23 +1,31 @@
 #!/usr/bin/env bash
-# Trains the shipped weights: recipes/weights.sh DATA RUNS
-# DATA holds photos/, photos-with-text/ and boxed/, as docs/model-card.md describes them.
-# Each run uses one core and resumes, so the first three can also run side by side.
+# Trains the shipped weights: recipes/weights.sh DATA FONTS RUNS STAGE...
+# DATA is as docs/model-card.md describes it, and fonts.sh makes FONTS. A stage uses one core, and
+# resumes. The stages are eraser-1, eraser-2, locator-1, locator-2 and ship.
 set -euo pipefail
-data=$1 runs=$2 recipes=$(dirname "$0")
-weights=$recipes/../src/unletter/weights
+mkdir -p "$3"
+fonts=$(realpath "$2") runs=$(realpath "$3") root=$(realpath "$(dirname "$0")/..")
+cd "$1"
+export MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=2147483647  # or each step faults its memory in
 
-train() { unletter train --config "$recipes/$1.toml" -o "$runs/$1" "${@:2}"; }
-ship() { rm -rf "${weights:?}/$2" && cp -r "$runs/$1/model" "$weights/$2"; }
+# The start is release 0.2.0, whose own recipe trains from random weights.
+start=$runs/src/unletter/weights
+[[ -d $start ]] || git -C "$root" archive b4faa49 src/unletter/weights | tar -x -C "$runs"
 
-train locator "$data/boxed" "$data/photos"
-train inpainter "$data/photos"
-train eraser-1 "$data/photos"
-[[ -d $runs/locator-early ]] || cp -r "$runs/locator" "$runs/locator-early"
-ship locator-early locator  # the later runs study their images with it
-train eraser-2 "$data/photos" "$data/photos-with-text" --init "$runs/eraser-1/model"
-train eraser-3 "$data/photos" "$data/photos-with-text" --init "$runs/eraser-2/model"
-train locator "$data/boxed" "$data/photos" --steps 24000
-python "$recipes/average.py" "$runs/locator-mean/model" "$runs"/locator{-early,-early,}/model
-ship locator-mean locator
-ship inpainter inpainter
-ship eraser-3 eraser
+# A folder that is named again is drawn from more often.
+drawings=(artwork/comic-art artwork/line-art)
+grounds=(photos artwork/garments "${drawings[@]}" "${drawings[@]}" artwork/textures{,,,})
+boxed=(boxed photos "${grounds[@]}" "${drawings[@]}"{,,})
+
+train() {
+    python -m unletter train --config "$root/recipes/${stage%-*}.toml" --fonts "$fonts" \
+        -o "$runs/$stage" "$@"
+}
+
+for stage in "${@:4}"; do
+    case $stage in
+    eraser-1) train "${grounds[@]}" --init "$start/eraser" ;;
+    locator-1) train "${boxed[@]}" --init "$start/locator" ;;
+    *) echo "no such stage: $stage" >&2 && exit 2 ;;
+    esac
+done

@@ -107,8 +107,10 @@ def test_the_stubs_match_the_contract(tmp_path):
     from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
     proto = Path(__file__).parents[2] / "proto"
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-Iunletter/rpc={proto}"]
-    subprocess.run([*protoc, f"-o{tmp_path / 'set'}", "unletter/rpc/policy.proto"], check=True)
+    protoc = [sys.executable, "-m", "grpc_tools.protoc", f"-Iunletter/training/rpc={proto}"]
+    subprocess.run(
+        [*protoc, f"-o{tmp_path / 'set'}", "unletter/training/rpc/policy.proto"], check=True
+    )
     (fresh,) = FileDescriptorSet.FromString((tmp_path / "set").read_bytes()).file
     for message in fresh.message_type:
         for part in (message, *message.nested_type):

@@ -17,7 +17,7 @@ from unletter.training.settings import Settings
 from unletter.training.style import random_style
 from unletter_synth.material.library import Library
 from unletter_synth.material.study_cache import StudyCache
-from unletter_synth.rendering.fonts import Fonts
+from unletter_synth.rendering.kit import Kit
 from unletter_synth.rendering.layout import SynthesisFailed
 from unletter_synth.samples.pairs import whole_pair
 
@@ -59,7 +59,7 @@ def write_pairs(
     library = Library(
         sources, StudyCache(Path(settings.cache or output / STUDIES), settings), settings.seed
     )
-    fonts, position = Fonts(settings.fonts), 0
+    kit, position = Kit(settings.fonts), 0
     output.mkdir(parents=True, exist_ok=True)
     with (output / "pairs.jsonl").open("w", encoding="utf-8") as index:
         for number in range(count):
@@ -69,7 +69,7 @@ def write_pairs(
                 seed = [settings.seed, number, failures]
                 style = random_style(np.random.default_rng([*seed, 1]), bool(study.replicable))
                 try:
-                    pair = whole_pair(study, style, seed, fonts)
+                    pair = whole_pair(study, style, seed, kit)
                     break
                 except SynthesisFailed as failure:
                     reason = failure

@@ -14,7 +14,7 @@ from unletter.models.presets import Preset
 from unletter.runtime.atomic import replacing_file, replacing_folder, write_atomically
 from unletter.training.settings import Settings
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 KEPT_CHECKPOINTS = 2
 SCRATCH_PREFIX = ".scratch-"
 POSITION, LEARNER, POLICY = "checkpoint.json", "learner.safetensors", "policy.safetensors"
@@ -23,7 +23,7 @@ POSITION, LEARNER, POLICY = "checkpoint.json", "learner.safetensors", "policy.sa
 class Position(BaseModel):
     """How far a run has come."""
 
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 2
     preset: Preset
     fine_tuning: bool = False
     """Whether it started from a trained model."""

@@ -78,7 +78,7 @@ class Locator:
             (logits,) = self.model.run(
                 image[Box(*(edge * LOCATOR_STRIDE for edge in window)).slices]
             )
-            sigmoid = np.tanh(logits[tile.moved(-window.left, -window.top).slices] / 2)
+            sigmoid = np.tanh(logits[tile.moved(-window.left, -window.top).slices][..., :3] / 2)
             maps[tile.slices] = cv2.convertScaleAbs(sigmoid, alpha=127.5, beta=127.01)
         return maps
 

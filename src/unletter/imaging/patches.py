@@ -17,7 +17,7 @@ from unletter.imaging.pixels import resized
 from unletter.imaging.regions import Box, Region, bounding_box, region_mask, tiles
 
 # In a patch's own pixels:
-TEXT_HEIGHT = 40
+TEXT_HEIGHT = 48
 """Text is scaled down to be at most about this high."""
 CONTEXT = 24
 REACH = 18

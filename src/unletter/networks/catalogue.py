@@ -15,7 +15,7 @@ from torch.nn.utils import parametrize
 from unletter.errors import UsageError
 from unletter.models.folder import GRAPH, WEIGHTS, Description, write_description
 from unletter.models.presets import Kind
-from unletter.networks.state import safetensors_bytes
+from unletter.networks.state import Tensors, safetensors_bytes
 from unletter.runtime.atomic import replacing_folder, write_atomically
 
 TRACED_SIDE = 256
@@ -25,9 +25,23 @@ def new_network(kind: Kind) -> nn.Module:
     return resolve_name(kind.network)()
 
 
+GROWN_PARTS = {"surroundings", "deeper", "matte", "overlay"}
+GROWN_PARTS |= {"detail", "detail_at_quarter", "detail_at_eighth"}
+"""Weights of format version 1 lack these. They start silent, so the network computes the same."""
+
+
+def is_grown(name: str) -> bool:
+    return not GROWN_PARTS.isdisjoint(name.split("."))
+
+
+def load_state(network: nn.Module, tensors: Tensors) -> None:
+    fresh = {} if any(map(is_grown, tensors)) else network.state_dict()
+    network.load_state_dict({n: t for n, t in fresh.items() if is_grown(n)} | tensors)
+
+
 def load_weights(network: nn.Module, folder: Path) -> None:
     try:
-        network.load_state_dict(load_file(folder / WEIGHTS))
+        load_state(network, load_file(folder / WEIGHTS))
     except (OSError, SafetensorError, RuntimeError) as error:
         raise UsageError(
             f"{folder / WEIGHTS} is missing, damaged or for another network"

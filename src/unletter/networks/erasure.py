@@ -5,6 +5,14 @@ from typing import NamedTuple
 from torch import Tensor
 
 
+class Matte(NamedTuple):
+    """The ink as a layer over the ground."""
+
+    opacity: Tensor
+    """About 0 to 1."""
+    colour: Tensor
+
+
 class Erasure(NamedTuple):
     refined: Tensor
     """The image without its text."""
@@ -14,3 +22,4 @@ class Erasure(NamedTuple):
     """Where the network sees text."""
     encoding: Tensor | None = None
     """EraseNet's stride-16 encoder map, which D_text reads."""
+    matte: Matte | None = None

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unletter.networks.unet import UNet
+from unletter.networks.unet import UNet, silent
 
 PYRAMID_LEVELS = 6
 TRUSTED_COVER = 0.25  # a cell this well covered by known pixels needs no help from a coarser one
@@ -60,14 +60,16 @@ class Filler(nn.Module):
     """Gives the coarse and the refined fill of `hole`, valid inside it."""
 
     def __init__(
-        self, widths: tuple[int, int, int], dilations: tuple[int, ...], relaxations: int = 0
+        self,
+        widths: tuple[int, int, int],
+        dilations: tuple[int, ...],
+        relaxations: int = 0,
+        sixteenth: int = 0,
     ):
         super().__init__()
         self.relaxations = relaxations
-        self.body = UNet(8, widths, dilations)
-        self.head = nn.Conv2d(widths[0], 2 + 4 * 4, 3, padding=1)
-        for parameter in self.head.parameters():
-            nn.init.zeros_(parameter)
+        self.body = UNet(8, widths, dilations, sixteenth)
+        self.head = silent(nn.Conv2d(widths[0], 2 + 4 * 4, 3, padding=1))
 
     def forward(
         self,
@@ -76,17 +78,20 @@ class Filler(nn.Module):
         known: Tensor,
         hidden: Tensor,
         condition: Tensor | None = None,
+        opacity: Tensor | float = 0.0,
     ) -> tuple[Tensor, Tensor]:
         """`known` weighs each pixel as a sample of the ground; gaps between strokes can be such.
 
         `hidden` is the part of the hole whose pixels must not be looked at. Elsewhere they are
-        evidence: the ground shows through shadows and translucent ink.
+        evidence: the ground shows through shadows and translucent ink, as far as `opacity` lets it.
         """
         around, along_rows, along_columns = interpolations(image, known, self.relaxations)
         with torch.no_grad():
             coarse = _enlarged(around)
             detail = (image - coarse) * (1 - hidden)
-            planes = torch.cat([coarse * 2 - 1, detail * (2 + 2 * known), hole + hidden, known], 1)
+            planes = torch.cat(
+                [coarse * 2 - 1, detail * (2 + 2 * known), hole + hidden + opacity, known], 1
+            )
         outputs = self.head(self.body(planes, condition)).contiguous().float()
         rows, columns, fine = outputs.split((1, 1, 16), 1)
         mixed = _enlarged(

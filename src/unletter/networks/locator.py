@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from unletter.models.presets import KERNEL_RATIOS
 from unletter.networks.pretrained import download_weights, imagenet_normalised
-from unletter.networks.unet import conv_block, doubled
+from unletter.networks.unet import Surroundings, conv_block, doubled, silent
 
 # Per stage and block: kernel, stride, expanded width, output width, squeezed width.
 STAGES = (
@@ -108,16 +108,18 @@ class Backbone(nn.Module):
             part.eval()
         return self
 
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        image = imagenet_normalised(image).contiguous(memory_format=torch.channels_last)
+    def forward(self, image: Tensor, detail: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         stem = functional.hardswish(self.bn1(self.conv_stem(image)))
         quarter = self.blocks[1](self.blocks[0](stem))
-        eighth = self.blocks[2](quarter)
+        eighth = self.blocks[2](quarter) + detail
         return quarter, eighth, self.blocks[4](self.blocks[3](eighth))
 
 
 class Locator(nn.Module):
-    """Gives logits of shape (N, 3, H/2, W/2). H and W are multiples of 32."""
+    """Gives logits of shape (N, 4, H/2, W/2); the last is of text being laid over the picture.
+
+    H and W are multiples of 32.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -131,15 +133,27 @@ class Locator(nn.Module):
         self.head = nn.Sequential(
             conv_block(32, 32), nn.Conv2d(32, 4 * maps, 3, padding=1), nn.PixelShuffle(2)
         )
+        # The backbone's first layers are frozen, and lose faint and very small print.
+        self.detail = nn.Sequential(
+            nn.Conv2d(3, 32, 6, 4, 1), nn.ReLU(inplace=True), conv_block(32, 32)
+        )
+        self.detail_at_quarter = silent(nn.Conv2d(32, 32, 1))
+        self.detail_at_eighth = silent(nn.Conv2d(32, 40, 2, 2))
+        self.surroundings = Surroundings(64, 64)
+        self.overlay = nn.Sequential(conv_block(64, 48), silent(nn.Conv2d(48, 1, 1)))
 
     def load_backbone(self, repository: str) -> None:
         weights = download_weights(repository)
         self.backbone.load_state_dict({name: weights[name] for name in self.backbone.state_dict()})
 
     def forward(self, image: Tensor) -> Tensor:
-        quarter, eighth, sixteenth = self.backbone(image)
-        features = self.from_sixteenth(sixteenth)
+        image = imagenet_normalised(image).contiguous(memory_format=torch.channels_last)
+        detail = self.detail(image)
+        quarter, eighth, sixteenth = self.backbone(image, self.detail_at_eighth(detail))
+        features = self.surroundings(self.from_sixteenth(sixteenth))
         for block in self.context:
             features = features + block(features)
+        overlay = functional.interpolate(self.overlay(features), scale_factor=8.0)
         features = self.at_eighth(self.from_eighth(eighth) + doubled(features))
-        return self.head(self.from_quarter(quarter) + doubled(features))
+        fine = self.from_quarter(quarter) + self.detail_at_quarter(detail) + doubled(features)
+        return torch.cat([self.head(fine), overlay], 1)

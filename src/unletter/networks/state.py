@@ -1,6 +1,7 @@
 """Networks and optimisers as flat, named tensors, which safetensors can hold without pickle."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import torch
 from safetensors.torch import save
@@ -35,15 +36,20 @@ def optimiser_tensors(optimiser: Optimizer) -> Tensors:
     }
 
 
-def load_optimiser(optimiser: Optimizer, tensors: Tensors) -> None:
-    """Restores the moments; rates and other options stay as the settings made them."""
+def load_optimiser(optimiser: Optimizer, tensors: Tensors, new: Sequence[Tensor] = ()) -> None:
+    """Restores the moments; rates and other options stay as the settings made them.
+
+    `new` are parameters that the network did not have when these were saved.
+    """
     parameters = [parameter for group in optimiser.param_groups for parameter in group["params"]]
+    added = {parameter.data_ptr() for parameter in new}
+    places = [index for index, p in enumerate(parameters) if p.data_ptr() not in added]
     state: dict[int, Tensors] = defaultdict(dict)
     for key, tensor in tensors.items():
-        index, name = key.split(".")
-        parameter = parameters[int(index)]
+        number, name = key.split(".")
+        parameter = parameters[index := places[int(number)]]
         # Fused optimisers walk memory in order, so a moment must be laid out like its parameter.
-        state[int(index)][name] = (
+        state[index][name] = (
             torch.empty_like(parameter).copy_(tensor) if tensor.ndim else tensor.clone()
         )
     optimiser.load_state_dict(

@@ -29,10 +29,42 @@ def doubled(features: Tensor) -> Tensor:
     return functional.interpolate(features, scale_factor=2.0)
 
 
+def silent(layer: nn.Conv2d) -> nn.Conv2d:
+    """It gives zeros until it has learnt, so it can be added to a trained network."""
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+class Surroundings(nn.Module):
+    """What a coarser level makes of the features: a whole line, or the panel that it stands on."""
+
+    def __init__(self, width: int, inner: int):
+        super().__init__()
+        self.down = nn.Sequential(
+            nn.Conv2d(width, inner, 3, 2, 1, bias=False), nn.BatchNorm2d(inner), nn.ReLU(True)
+        )
+        self.context = nn.ModuleList(conv_block(inner, inner, dilation=d) for d in (1, 2, 1))
+        self.up = silent(nn.Conv2d(inner, width, 1))
+
+    def forward(self, features: Tensor) -> Tensor:
+        coarse = self.down(features)
+        for block in self.context:
+            coarse = coarse + block(coarse)
+        return features + doubled(self.up(coarse))[..., : features.shape[2], : features.shape[3]]
+
+
 class UNet(nn.Module):
     """Maps (N, inputs, H, W) to features of shape (N, widths[0], H/2, W/2)."""
 
-    def __init__(self, inputs: int, widths: tuple[int, int, int], dilations: tuple[int, ...]):
+    def __init__(
+        self,
+        inputs: int,
+        widths: tuple[int, int, int],
+        dilations: tuple[int, ...],
+        sixteenth: int = 0,
+    ):
+        """`sixteenth` is the width of a fourth level, which comes with a deeper way up."""
         super().__init__()
         half, quarter, eighth = widths
         self.to_half = bare_conv_block(inputs, half, 4, 2)
@@ -42,6 +74,11 @@ class UNet(nn.Module):
         self.from_eighth = nn.Conv2d(eighth, quarter, 1)
         self.from_quarter = nn.Sequential(conv_block(quarter, quarter), nn.Conv2d(quarter, half, 1))
         self.from_half = bare_conv_block(half, half, 3, 1)
+        self.surroundings = Surroundings(eighth, sixteenth) if sixteenth else nn.Identity()
+        self.deeper = nn.ModuleList(
+            nn.Sequential(conv_block(width, width), silent(nn.Conv2d(width, width, 3, padding=1)))
+            for width in ([quarter] if sixteenth else [])
+        )
 
     def forward(self, planes: Tensor, condition: Tensor | None = None) -> Tensor:
         """`condition` is added at the narrowest point: (N, widths[2], H/8, W/8)."""
@@ -50,7 +87,10 @@ class UNet(nn.Module):
         eighth = self.to_eighth(quarter)
         if condition is not None:
             eighth = eighth + condition
+        eighth = self.surroundings(eighth)
         for block in self.context:
             eighth = eighth + block(eighth)
         quarter = quarter + doubled(self.from_eighth(eighth))
+        for block in self.deeper:
+            quarter = quarter + block(quarter)
         return self.from_half(half + doubled(self.from_quarter(quarter)))

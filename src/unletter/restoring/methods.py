@@ -57,7 +57,7 @@ class StrokeEraser:
             # too, and the colour of a neighbour's panel would run into this fill.
             others = text & ~own
             forced = others | work.hole(patch, own, HOLE_MARGIN - 1) if whole else others
-            fill, hole = self.model.run(patch.crop(source), region=own, forced=forced)
+            fill, hole, *_ = self.model.run(patch.crop(source), region=own, forced=forced)
             half = REACH // 2 - 1  # twice by half is cheaper than once
             reach = cv2.blur(dilated(dilated(own, half), half), (3, 3)) & ~others
             work.paste(source, patch, fill, hole[..., 0] * reach / np.float32(255))

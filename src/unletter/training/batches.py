@@ -44,7 +44,8 @@ class Batch:
     """(N, H, W, C) uint8 arrays; pictures are RGB, masks are 255 on text.
 
     Erasers: `image`, `label`, `stroke_mask`, `region_mask`, `real_text_mask`,
-    `forced_mask`. Locator: `image`, `maps`, `known_mask`. Inpainter: `label`, `hole_mask`.
+    `forced_mask`, `opacity`. Locator: `image`, `maps`, `known_mask`, `kinds`.
+    Inpainter: `label`, `hole_mask`.
     """
     draws: dict[int, Draw] = field(default_factory=dict)
     """By sample, for those whose style came from the policy."""

@@ -52,6 +52,12 @@ class Settings(BaseModel):
     """Finds the text of images that come without boxes; `none` takes them to hold no text."""
     fonts: list[str] = []
     """Font files or folders, used in place of the system's."""
+    icons: str | None = None
+    """A folder of small pictures with transparency, to set beside new text as things that stay."""
+    overlaid_text: list[str] = []
+    """For a locator: those of the folders whose text was laid over the picture."""
+    scene_text: list[str] = []
+    """For a locator: those whose text is print on signs, products and clothes."""
     cache: str | None = None
     """The folder for studies of images; `RUN/studies` if not given."""
     whole_image: bool = False

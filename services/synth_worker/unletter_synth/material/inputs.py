@@ -8,7 +8,7 @@ from unletter.datasets.annotations import Source, find_sources
 from unletter.datasets.sets import read_set
 from unletter.errors import ImageError, UsageError
 from unletter.finding.finder import available_detector
-from unletter.formats.images import opened, read_rgb
+from unletter.formats.images import opened, read_rgb, walk_images
 from unletter.runtime.console import say
 from unletter.training.settings import Settings
 from unletter_synth.material.study_cache import check_size
@@ -67,10 +67,14 @@ def prepared(
     sources = _readable([source for path in images for source in find_sources(path, output)])
     pairs = retouched_sources(Path(settings.pairs)) if settings.pairs else []
     changes: dict[str, object] = {
-        "fonts": [str(Path(place).expanduser().absolute()) for place in settings.fonts]
+        name: [str(Path(place).expanduser().absolute()) for place in getattr(settings, name)]
+        for name in ("fonts", "overlaid_text", "scene_text")
     }
-    if settings.cache:
-        changes["cache"] = str(Path(settings.cache).absolute())
+    if settings.icons and not any(walk_images(Path(settings.icons))):
+        raise UsageError(f"{settings.icons} holds no icons")
+    for name in ("cache", "icons"):
+        if place := getattr(settings, name):
+            changes[name] = str(Path(place).absolute())
     if settings.init not in (None, "random"):
         changes["init"] = str(Path(str(settings.init)).absolute())
     if settings.detector != "none" and (reads or any(s.regions is None for s in sources + pairs)):

@@ -6,6 +6,7 @@ have been studied however many there are.
 
 from collections import OrderedDict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -61,7 +62,7 @@ class Library:
         if index not in self._held:
             source = self._sources[index]
             try:
-                self._held[index] = source, self._cache.study(source)
+                self._held[index] = source, replace(self._cache.study(source), path=source.path)
             except ImageError as error:
                 self._unreadable.add(index)
                 self._unreported[str(source.path)] = str(error)

@@ -84,7 +84,7 @@ def lifted(image: np.ndarray, text: np.ndarray, line: Region, eraser: Model) -> 
     core = Box.of(crop).grown(-round(margin * scale))
     inside = np.zeros_like(text)
     inside[core.grown(2).slices] = 1
-    _, hole = eraser.run(crop, region=text, forced=np.zeros_like(text))
+    _, hole, *_ = eraser.run(crop, region=text, forced=np.zeros_like(text))
     strokes = (hole[..., 0] > 0.9) & (dilated(text, 2) > 0)
     own, others = strokes * inside, strokes * (1 - inside)
     if own.sum() < 0.1 * core.area:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -48,6 +49,7 @@ class Study:
     """(N, 2) points, x then y, clear of text; calm parts of the image have more of them."""
     state: np.ndarray
     """What the policy sees."""
+    path: Path = Path()
 
     @cached_property
     def real_text_mask(self) -> np.ndarray:

@@ -30,7 +30,7 @@ def any_colour(rng: Generator) -> np.ndarray:
 
 def standing_out(rng: Generator, colour: np.ndarray, ground: np.ndarray) -> np.ndarray:
     """`colour` if it can be told from `ground`, or else another that can."""
-    wanted = pick(rng, (MIN_CONTRAST, 55, 75))
+    wanted = pick(rng, (MIN_CONTRAST, 55, 75, 90))
     while contrast(colour, ground) < wanted:
         colour = any_colour(rng)
     return colour

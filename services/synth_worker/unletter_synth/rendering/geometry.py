@@ -10,6 +10,7 @@ from unletter.imaging.pixels import resized
 from unletter.imaging.regions import Box, Region
 from unletter.training.style import Style
 from unletter_synth.rendering.chance import signed
+from unletter_synth.rendering.colours import clouds
 from unletter_synth.rendering.layout import Lettering
 
 
@@ -43,6 +44,21 @@ def bent(lettering: Lettering, radians: float) -> Lettering:
     across = np.arctan2(sign * x, sign * y) * radius + width / 2
     down = radius - sign * np.sqrt(x * x + y * y) + height / 2
     return Lettering(cv2.remap(lettering.ink, across, down, cv2.INTER_LINEAR), lines)
+
+
+def turned(lettering: Lettering, radians: float) -> Lettering:
+    cos, sin = math.cos(radians), math.sin(radians)
+    return projected(lettering, np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]]))
+
+
+def wobbled(lettering: Lettering, rng: Generator, em: int) -> Lettering:
+    """As if drawn by hand: letters that lean, swell and leave their baseline."""
+    reach = round(rng.uniform(0.06, 0.22) * em)
+    ink = cv2.copyMakeBorder(lettering.ink, *[reach] * 4, cv2.BORDER_CONSTANT)
+    rows, columns = np.indices(ink.shape, np.float32)
+    across, down = ((clouds(rng, *ink.shape, 0.8 * em) - 0.5) * (2 * reach) for _ in range(2))
+    lines = (line.mapped(1, (reach, reach)).grown(reach / 3)[0] for line in lettering.lines)
+    return Lettering(cv2.remap(ink, columns + across, rows + down, cv2.INTER_LINEAR), [*lines])
 
 
 def shaped(lettering: Lettering, style: Style, rng: Generator) -> Lettering:

@@ -12,6 +12,9 @@ from unletter.imaging.regions import Box, Region
 from unletter_synth.rendering.fonts import Face, sized
 from unletter_synth.rendering.phrases import is_arabic
 
+LEAST_LINE = (0.62, 0.5)
+"""In ems, across and along: a line of dots or a lone "1" is boxed as other characters are."""
+TURNED_IN_COLUMNS = "ー―—…〜-()「」"
 UNIT_OUTLINE = np.array([(x / 8, 0) for x in range(9)] + [(1 - x / 8, 1) for x in range(9)])
 
 
@@ -59,6 +62,11 @@ def _set_line(
     pen = 0.0
     for token in _tokens(text):
         ink, box, advance = glyph(face, em, token)
+        if vertical and token in TURNED_IN_COLUMNS:
+            ink, (left, top, right, bottom) = np.rot90(ink, -1), box
+            box = Box(-bottom, left, -top, right).moved(
+                round(advance / 2 - 0.38 * em), -round(0.88 * em)
+            )
         if placed and pen + (em if vertical else advance) > length:
             break
         if ink.size and not token.isspace():
@@ -69,7 +77,9 @@ def _set_line(
         raise SynthesisFailed("the font draws nothing of the text")
     lefts, tops, rights, bottoms = zip(*(box for _, box in placed), strict=True)
     left, top = min(lefts), min(tops)
-    line = np.zeros((max(bottoms) - top, max(rights) - left), np.uint8)
+    size = np.array([max(bottoms) - top, max(rights) - left])
+    spare = np.maximum(0, np.multiply(LEAST_LINE, em)[:: -1 if vertical else 1] - size).astype(int)
+    line, top, left = np.zeros(size + spare, np.uint8), top - spare[0] // 2, left - spare[1] // 2
     for ink, box in placed:
         target = line[box.moved(-left, -top).slices]
         np.maximum(target, ink, out=target)

@@ -1,5 +1,7 @@
 """STE's two ways to make text: customisation renders it, replication copies the image's own."""
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.random import Generator
@@ -11,19 +13,20 @@ from unletter_synth.material.lifting import Lifted
 from unletter_synth.material.study import Line, Study
 from unletter_synth.rendering import colours, geometry
 from unletter_synth.rendering.chance import log_uniform, pick
-from unletter_synth.rendering.fonts import Fonts
+from unletter_synth.rendering.fonts import Face, Fonts
 from unletter_synth.rendering.layout import Lettering, SynthesisFailed, set_text
 from unletter_synth.rendering.paint import Layer
-from unletter_synth.rendering.phrases import phrase, script_of
+from unletter_synth.rendering.phrases import SQUARE_SCRIPTS, lone, phrase, script_of
 
 SIZE_STEP = (3, 14)
-MIN_SIZE = 9
+MIN_SIZE = 8
 OWN_CONTENT_SHARE = 0.4
+LONE_SHARE, WOBBLED_SHARE, TURNED_SHARE = 0.07, 0.07, 0.05
 
 
 def text_size(rng: Generator, style: Style, source: Line | None) -> float:
     """In the image's pixels: smaller than the source line, the same, or larger."""
-    usual, step = log_uniform(rng, 14, 80), rng.uniform(*SIZE_STEP)
+    usual, step = log_uniform(rng, 10, 80), rng.uniform(*SIZE_STEP)
     size = source.region.thickness * 0.9 if source else usual
     choice = 1 if style.mechanism == Mechanism.REPLICATE else style.size
     return max(MIN_SIZE + choice, size + (choice - 1) * step)
@@ -59,17 +62,18 @@ def lettering(
     if script not in fonts.by_script:
         script, own = fonts.any_script(rng), ""
     face, embolden = fonts.choose(rng, script, style.font)
-    upright = script in ("chinese", "japanese")
+    upright = script in SQUARE_SCRIPTS
     vertical = script != "arabic" and rng.random() < (
-        0.7 if source and source.vertical else 0.1 if upright else 0.02
+        0.7 if source and source.vertical else 0.15 if upright else 0.01
     )
     vertical = vertical and room[1] > 1.5 * size
-    along, across = room[::-1] if vertical else room
-    rows = max(1, min(pick(rng, (1, 1, 1, 2, 2, 3, 5)), int(across / size / 1.3)))
+    quarters = pick(rng, (1, 1, 2, 3, 3)) * (rng.random() < TURNED_SHARE and room[1] > 2 * size)
+    along, across = room[::-1] if vertical != quarters % 2 else room
+    rows = max(1, min(pick(rng, (1, 1, 1, 1, 1, 2, 2, 3, 5)), int(across / size / 1.3)))
     # Capitals and lower case fill about three quarters of an em; ideographs nearly all of it.
     em_px, stretch = (
         size / (0.95 if upright else 0.78),
-        pick(rng, (1, 1, log_uniform(rng, 0.6, 1.3))),
+        pick(rng, (1, 1, 1, 1, log_uniform(rng, 0.6, 1.3), log_uniform(rng, 0.35, 1.6))),
     )
     length = along / em_px / (1 if vertical else stretch) * min(1, rng.uniform(0.25, 1.5))
     texts = [
@@ -81,6 +85,8 @@ def lettering(
         )
         for _ in range(rows)
     ]
+    if rng.random() < LONE_SHARE:
+        texts = [lone(rng, script)]
     if own and face.drawable(own) == own:
         texts[0] = own
     em = 40 if em_px < 48 else 112
@@ -95,7 +101,20 @@ def lettering(
         vertical=vertical,
         centred=rng.random() < 0.6,
     )
-    return geometry.rescaled(geometry.shaped(flat, style, rng), em_px / em * stretch, em_px / em)
+    if rng.random() < WOBBLED_SHARE:
+        flat = geometry.wobbled(flat, rng, em)
+    scale = em_px / em
+    ink = geometry.rescaled(geometry.shaped(flat, style, rng), scale * stretch, scale)
+    return geometry.turned(ink, quarters * np.pi / 2) if quarters else ink
+
+
+def plain_lettering(
+    rng: Generator, face: Face, texts: list[str], em_px: float, **layout: Any
+) -> Lettering:
+    """Small print as screens show it: hinted at its own size, or scaled down."""
+    em = 40 if em_px > 24 or rng.random() < 0.4 else round(em_px)
+    flat = set_text(face, em, texts, 99, **layout)
+    return geometry.rescaled(flat, em_px / em, em_px / em) if em == 40 else flat
 
 
 def transplant(rng: Generator, source: Lifted, size: float, room: tuple[float, float]) -> Layer:

@@ -1,4 +1,4 @@
-"""Made-up text in five scripts. Only the shapes matter, so the words mean nothing."""
+"""Made-up text in eight scripts. Only the shapes matter, so the words mean nothing."""
 
 import string
 from functools import cache
@@ -20,19 +20,35 @@ def _common_ideographs(encoding: str, rows: range) -> str:
 
 KANA = _span(0x3042, 0x308F) + _span(0x30A2, 0x30EF)
 ALPHABETS = {
-    "latin": string.ascii_lowercase + "eeeaaiioottnnsrl",
+    "latin": string.ascii_lowercase + "eeeaaiioottnnsrl" * 2 + "éüñ",
     "chinese": _common_ideographs("gb2312", range(0xB0, 0xD7)),
     "japanese": KANA * 20 + _common_ideographs("euc_jp", range(0xB0, 0xCF)),
     "cyrillic": _span(0x430, 0x44F),
     "arabic": _span(0x627, 0x63A) + _span(0x641, 0x64A),
+    "korean": _common_ideographs("euc_kr", range(0xB0, 0xC9)),
+    "greek": _span(0x3B1, 0x3C9),
+    "thai": _span(0xE01, 0xE2E) + "าเแ" * 4,
 }
-SCRIPT_SHARES = {"latin": 0.5, "chinese": 0.33, "japanese": 0.07, "cyrillic": 0.06, "arabic": 0.04}
+SCRIPT_SHARES = {
+    "latin": 0.52,
+    "chinese": 0.22,
+    "japanese": 0.1,
+    "cyrillic": 0.055,
+    "arabic": 0.04,
+    "korean": 0.04,
+    "greek": 0.015,
+    "thai": 0.01,
+}
+SQUARE_SCRIPTS = ("chinese", "japanese", "korean")
 PROBES = {
     "latin": "aeRT",
     "chinese": "的这购国",
     "japanese": "あのカ本",
     "cyrillic": "жяДЩ",
     "arabic": "عربي",
+    "korean": "한글할인",
+    "greek": "αβΩλ",
+    "thai": "กขคา",
 }
 """A face that has these is taken to be made for the script."""
 NUMBER_FORMS = (
@@ -48,9 +64,15 @@ NUMBER_FORMS = (
     "({})",
     "{}:30",
     "€{}",
+    "{},000",
+    "0.{}",
+    "#{}",
+    "@{}",
 )
 WORDS = 12
-MARKS = {"chinese": "！，。·？：/>…", "japanese": "、。！？ー", "arabic": "،؟"}
+MARKS = {"chinese": "！，。·？：/>…", "japanese": "、。！？ーー…〜―", "arabic": "،؟"}
+ENDINGS = ("...", "…", "!", "?", "?!", "!!", ".", ",", " !", " ?", "……", "—")
+LONE = (*string.digits * 6, *string.ascii_letters, "?!", "!?", "?", "!", "…", "!!", "-1", "%")
 
 
 def is_arabic(text: str) -> bool:
@@ -63,6 +85,7 @@ def script_of(text: str) -> str:
         "chinese": "\u4e00\u9fff",
         "arabic": "\u0600\u06ff",
         "cyrillic": "\u0400\u04ff",
+        "korean": "\uac00\ud7a3",
     }
     found = (name for name, span in spans.items() if any(span[0] <= c <= span[1] for c in text))
     return next(found, "latin")
@@ -81,7 +104,7 @@ def phrase(rng: Generator, script: str, length: int, vocabulary: int = 0) -> str
     the time. The faces differ in theirs, so the shapes stay many.
     """
     words, spaced = _words(script, vocabulary), script not in ("chinese", "japanese")
-    case = pick(rng, (str.upper, str.upper, str.title, str.lower))
+    case = pick(rng, (str.upper, str.title, str.lower))
     text = ""
     while len(text) < length:
         if rng.random() < 0.14:
@@ -91,4 +114,13 @@ def phrase(rng: Generator, script: str, length: int, vocabulary: int = 0) -> str
         if rng.random() < 0.22:
             text += pick(rng, MARKS.get(script, ".,.,!!?:'-&/\"…"))
         text += " " if spaced or rng.random() < 0.15 else ""
-    return text[:length].strip()
+    ending = pick(rng, ENDINGS) * (rng.random() < 0.2)
+    return text[: max(1, length - len(ending))].strip() + ending
+
+
+def lone(rng: Generator, script: str) -> str:
+    """A character or a mark that stands by itself, or a short number."""
+    kind = rng.random()
+    if kind < 0.3:
+        return pick(rng, ("{}", "{}", "{}.5", "{}.0", "{}%")).format(rng.integers(100))
+    return pick(rng, LONE if kind < 0.65 or script == "latin" else ALPHABETS[script])

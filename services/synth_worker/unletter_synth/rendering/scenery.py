@@ -4,12 +4,13 @@ Everything here paints on the label, an (H, W, 3) uint8 picture, in place.
 """
 
 import math
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 
-from unletter.imaging.pixels import as_bytes, blended, blurred, dilated
+from unletter.imaging.pixels import as_bytes, blended, blurred, dilated, resized
 from unletter.imaging.regions import Box, Region
 from unletter_synth.rendering import colours
 from unletter_synth.rendering.chance import log_uniform, pick
@@ -17,17 +18,21 @@ from unletter_synth.rendering.chance import log_uniform, pick
 SHIFT = 4  # OpenCV draws with this many fractional bits
 
 
-def _field(rng: Generator, height: int, width: int, colour: np.ndarray) -> np.ndarray:
+def _field(
+    rng: Generator, height: int, width: int, colour: np.ndarray, flat: bool = False
+) -> np.ndarray:
     """Flat, graded, cloudy or in two parts."""
     kind = rng.random()
-    if kind < 0.45:
+    if flat or kind < 0.45:
         return cv2.add(np.zeros((height, width, 3), np.uint8), (*colour.tolist(), 0))
     share = colours.ramp(height, width, pick(rng, (0, math.pi / 2, rng.uniform(0, 2 * math.pi))))
-    if kind > 0.92:
+    if kind > 0.95:
         share = np.clip((share - rng.uniform(0.2, 0.8)) * max(height, width), 0, 1)
-    elif kind > 0.75:
+    elif kind > 0.84:
         share = colours.clouds(rng, height, width, log_uniform(rng, 2, 60), pick(rng, (1, 1, 8)))
-    change = colours.nearby(rng, colour, pick(rng, (8, 20, 45))) - colour
+    elif kind > 0.78:
+        share = np.hypot(share - rng.random(), colours.ramp(height, width, 2) - rng.random())
+    change = colours.nearby(rng, colour, pick(rng, (8, 20, 45, 70))) - colour
     return as_bytes(
         cv2.merge(
             [float(base) + share * float(step) for base, step in zip(colour, change, strict=True)]
@@ -35,7 +40,7 @@ def _field(rng: Generator, height: int, width: int, colour: np.ndarray) -> np.nd
     )
 
 
-def _draw(
+def draw(
     picture: np.ndarray,
     rng: Generator,
     points: np.ndarray,
@@ -43,6 +48,7 @@ def _draw(
     width: int = 0,
     opacity: float = 1,
     closed: bool = True,
+    flat: bool = False,
 ) -> None:
     """A filled polygon, or its outline if `width` is given."""
     window = Box.around(points).grown(width + 2).within(Box.of(picture))
@@ -50,19 +56,23 @@ def _draw(
         return
     mask = np.zeros((window.height, window.width), np.uint8)
     path = [((points - window[:2]) * 2**SHIFT).astype(np.int32)]
+    # Screens put upright edges on whole pixels.
+    sides = np.abs(points - np.roll(points, 1, 0))
+    is_upright = sides.min(1).sum() < 0.1 * sides.max(1).sum()
+    edges = cv2.LINE_8 if is_upright and rng.random() < 0.6 else cv2.LINE_AA
     if width:
-        cv2.polylines(mask, path, closed, 255, width, cv2.LINE_AA, SHIFT)
+        cv2.polylines(mask, path, closed, 255, width, edges, SHIFT)
     else:
-        cv2.fillPoly(mask, path, 255, cv2.LINE_AA, SHIFT)
-    paint = _field(rng, *mask.shape, colour)
+        cv2.fillPoly(mask, path, 255, edges, SHIFT)
+    paint = _field(rng, *mask.shape, colour, flat)
     picture[window.slices] = blended(
         picture[window.slices], paint, mask * np.float32(opacity / 255)
     )
 
 
-def _figure(rng: Generator, centre: np.ndarray, radius: float) -> np.ndarray:
+def figure(rng: Generator, centre: np.ndarray, radius: float) -> np.ndarray:
     """A disc, polygon, star or blob."""
-    corners = pick(rng, (3, 4, 6, 10, 16, 32, 32, 32))
+    corners = pick(rng, (3, 4, 5, 6, 10, 16, 32, 32, 32))
     angles = np.arange(corners) * 2 * math.pi / corners + rng.uniform(0, math.pi)
     reach = np.ones(corners)
     if corners in (10, 16):
@@ -78,17 +88,17 @@ def paint_ground(picture: np.ndarray, rng: Generator) -> None:
     height, width = picture.shape[:2]
     colour = colours.any_colour(rng)
     field = _field(rng, height, width, colour)
-    if rng.random() < 0.3:  # a painted wall or a tinted photo
+    if rng.random() < 0.2:  # a painted wall or a tinted photo
         relief = cv2.addWeighted(picture, 1, blurred(picture, 4), -1, 128)
         strength = rng.uniform(0.1, 0.7)
         field = cv2.addWeighted(field, 1, relief, strength, -128 * strength)
     picture[:] = field
-    for _ in range(pick(rng, (0, 0, 0, 1, 1, 2, 4))):
-        shape = _figure(
+    for _ in range(pick(rng, (0, 0, 0, 0, 0, 1, 1, 2, 4))):
+        shape = figure(
             rng, rng.random(2) * (width, height), log_uniform(rng, 0.2, 1) * max(height, width)
         )
         tone = pick(rng, (colours.nearby(rng, colour, 25), colours.any_colour(rng)))
-        _draw(picture, rng, shape, tone, pick(rng, (0, 0, 0, 1, 2, 4)))
+        draw(picture, rng, shape, tone, pick(rng, (0, 0, 0, 1, 2, 4)))
 
 
 def paint_doodles(picture: np.ndarray, rng: Generator) -> None:
@@ -98,7 +108,7 @@ def paint_doodles(picture: np.ndarray, rng: Generator) -> None:
     for _ in range(rng.integers(2, 9)):
         start, reach = rng.random(2) * size, log_uniform(rng, 6, 60)
         if rng.random() < 0.4:
-            shape = _figure(rng, start, reach)
+            shape = figure(rng, start, reach)
         else:
             heading = rng.uniform(0, 6.3) + np.cumsum(rng.normal(rng.normal(0, 0.12), 0.15, 12))
             shape = (
@@ -106,7 +116,7 @@ def paint_doodles(picture: np.ndarray, rng: Generator) -> None:
             )
         step, width = rng.normal(0, reach * 0.7, 2), pick(rng, (0, 1, 1, 2, 3))
         for copy in range(pick(rng, (1, 1, 1, 3, 6))):
-            _draw(picture, rng, shape + copy * step, ink, width, closed=len(shape) != 12)
+            draw(picture, rng, shape + copy * step, ink, width, closed=len(shape) != 12)
 
 
 def paint_panel(
@@ -127,8 +137,9 @@ def paint_panel(
     size = lines[0].thickness
     half = np.array(
         [
-            length / 2 + size * log_uniform(rng, 0.15, 2),
-            breadth / 2 + size * log_uniform(rng, 0.04, 0.2 if tight else 0.6),
+            length / 2 + size * log_uniform(rng, 0.05, 1.5),
+            breadth / 2
+            + size * (rng.uniform(-0.03, 0.25) if tight else log_uniform(rng, 0.06, 0.6)),
         ]
     )
     angles = np.arange(48) * math.pi / 24 + math.pi / 48
@@ -139,23 +150,25 @@ def paint_panel(
         radius = min(half[1], size) * pick(rng, (0, 0, 0.3, 1, 1))
         half[0] += radius / 3
         shape = circle * radius + np.sign(circle) * (half - radius)
+    shape[:, 1] += rng.normal(0, 0.3) * abs(half[1] - breadth / 2)
     shape = shape @ cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] + centre
     if colour is not None and rng.random() < 0.15:
-        _draw(picture, rng, shape + rng.uniform(1, 3, 2), np.zeros(3, np.float32), opacity=0.4)
+        draw(picture, rng, shape + rng.uniform(1, 3, 2), np.zeros(3, np.float32), opacity=0.4)
     if colour is not None:
-        _draw(picture, rng, shape, colour, opacity=pick(rng, (1, 1, 1, 1, 0.85, 0.65)))
+        draw(picture, rng, shape, colour, opacity=pick(rng, (1, 1, 1, 1, 0.85, 0.65)))
     if colour is None or rng.random() < 0.3:
-        _draw(picture, rng, shape, colours.any_colour(rng), pick(rng, (1, 1, 2, 3)))
+        draw(picture, rng, shape, colours.any_colour(rng), pick(rng, (1, 1, 2, 2, 3)))
 
 
 def paint_rule(picture: np.ndarray, rng: Generator, line: Region, colour: np.ndarray) -> None:
     """A rule above, below, beside or behind the line."""
     box, size = line.box, line.thickness
-    gap, reach = size * rng.uniform(0.15, 0.5), size * rng.uniform(1.5, 6)
+    gap, reach = 1.5 + size * rng.uniform(0.03, 0.45), size * rng.uniform(1.5, 6)
     middle = (box.top + box.bottom) / 2
     kind = rng.random()
-    if kind < 0.5:
-        y = pick(rng, (box.top - gap, box.bottom + gap))
+    if kind < 0.55:
+        y = pick(rng, (box.top - gap, box.bottom + gap, box.bottom + gap))
+        reach *= rng.random() < 0.5
         rules = [[(box.left - reach, y), (box.right + reach, y)]]
     elif kind < 0.7:
         rules = [
@@ -171,7 +184,7 @@ def paint_rule(picture: np.ndarray, rng: Generator, line: Region, colour: np.nda
         )
     width = pick(rng, (1, 1, 2, 3))
     for rule in rules:
-        _draw(picture, rng, np.array(rule), colour, width, closed=False)
+        draw(picture, rng, np.array(rule), colour, width, closed=False)
 
 
 def paint_slab(picture: np.ndarray, rng: Generator, text: Box) -> None:
@@ -188,24 +201,54 @@ def paint_slab(picture: np.ndarray, rng: Generator, text: Box) -> None:
             Box(left, text.top - gap - depth, right, text.top - gap),
         ),
     )
-    _draw(picture, rng, slab.corners(), colours.any_colour(rng))
+    draw(picture, rng, slab.corners(), colours.any_colour(rng))
+
+
+def paint_icon(
+    picture: np.ndarray,
+    rng: Generator,
+    centre: np.ndarray,
+    radius: float,
+    colour: np.ndarray,
+    icons: Sequence[np.ndarray],
+) -> None:
+    """One of the (H, W, 4) `icons`, now and then in one colour; or a figure."""
+    if not icons or rng.random() < 0.5:
+        draw(picture, rng, figure(rng, centre, radius), colour, pick(rng, (0, 0, 0, 1, 2)))
+        for _ in range(pick(rng, (0, 0, 1, 2))):
+            spot = centre + rng.normal(0, radius / 6, 2)
+            detail = figure(rng, spot, radius * rng.uniform(0.2, 0.6))
+            draw(picture, rng, detail, colours.any_colour(rng), pick(rng, (0, 1)))
+        return
+    icon = resized(pick(rng, icons), round(2 * radius), round(2 * radius))
+    place = Box.of(icon).moved(*np.round(centre - radius).astype(int).tolist())
+    if (shown := place.within(Box.of(picture))).area:
+        icon = icon[shown.moved(-place.left, -place.top).slices]
+        paint, alpha = icon[..., :3].copy(), icon[..., 3] * np.float32(1 / 255)
+        if rng.random() < 0.4:
+            alpha *= np.clip((paint[..., 1] - np.median(paint[..., 1])) / -20 + 1, 0, 1)
+            paint[:] = colour
+        picture[shown.slices] = blended(picture[shown.slices], paint, alpha)
 
 
 def paint_logo(
-    picture: np.ndarray, rng: Generator, line: Region, colour: np.ndarray, text: np.ndarray
+    picture: np.ndarray,
+    rng: Generator,
+    line: Region,
+    colour: np.ndarray,
+    text: np.ndarray,
+    icons: Sequence[np.ndarray],
 ) -> None:
-    """An emblem next to the line, clear of the (H, W) mask `text`."""
-    box, radius = line.box, line.thickness * rng.uniform(0.55, 1.3)
-    gap = radius * rng.uniform(1.2, 1.6)
+    """An emblem or a bullet next to the line, clear of the (H, W) mask `text`."""
+    box, radius = line.box, line.thickness * log_uniform(rng, 0.3, 1.2)
+    gap = radius + line.thickness * rng.uniform(0.12, 0.7)
     x, y = (box.left + box.right) / 2, (box.top + box.bottom) / 2
-    under = (
-        (x, box.bottom + gap - (box.height - line.thickness)),
-        (x, box.top - gap + (box.height - line.thickness)),
+    places = (
+        *[(box.left - gap, y)] * 3,
+        (box.right + gap, y),
+        (x, box.bottom + gap),
+        (x, box.top - gap),
     )
-    centre = np.array(pick(rng, ((box.left - gap, y), (box.right + gap, y), *under)))
     before = picture.copy()
-    _draw(picture, rng, _figure(rng, centre, radius), colour)
-    for _ in range(rng.integers(3)):
-        detail = _figure(rng, centre + rng.normal(0, radius / 6, 2), radius * rng.uniform(0.2, 0.6))
-        _draw(picture, rng, detail, colours.any_colour(rng), pick(rng, (0, 1)))
-    cv2.copyTo(before, dilated(text, 2), picture)
+    paint_icon(picture, rng, np.array(pick(rng, places)), radius, colour, icons)
+    cv2.copyTo(before, dilated(text, 1), picture)

@@ -1,6 +1,9 @@
 """Samples for the locator: a view of an image, with real and new text, and PSENet's maps."""
 
 import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -17,9 +20,15 @@ from unletter_synth.rendering import patterns, scenery
 from unletter_synth.rendering.camera import Camera
 from unletter_synth.rendering.canvas import Canvas
 from unletter_synth.rendering.chance import log_uniform, pick
+from unletter_synth.rendering.colours import any_colour
+from unletter_synth.rendering.figures import FIGURES
+from unletter_synth.rendering.layout import SynthesisFailed
+from unletter_synth.rendering.paint import Flourishes
 from unletter_synth.samples.maker import Maker, Sample, Supply
+from unletter_synth.samples.pairs import varied_ground
 
-MIN_THICKNESS, MAX_THICKNESS = 6, 130
+INSET_SHARE, FIGURE_SHARE, PRINTED_SHARE = 0.12, 0.22, 0.15
+MIN_THICKNESS, MAX_THICKNESS = 5, 130
 """Text outside this range is neither taught nor denied; the locator meets it at another scale."""
 
 
@@ -70,21 +79,6 @@ def _recoloured(rng: Generator, image: np.ndarray) -> np.ndarray:
     return 255 - image if rng.random() < 0.08 else image
 
 
-def _drawn(rng: Generator, photo: np.ndarray) -> np.ndarray:
-    """A photo as artwork: flat colours with dark contours."""
-    flat = cv2.medianBlur(photo, 5)
-    grey = cv2.cvtColor(flat, cv2.COLOR_RGB2GRAY)
-    paper = cv2.adaptiveThreshold(
-        grey, 255, cv2.ADAPTIVE_THRESH_MEAN_C, cv2.THRESH_BINARY, 7, rng.uniform(4, 12)
-    )
-    lightened = cv2.convertScaleAbs(flat, alpha=rng.uniform(0.3, 1), beta=rng.uniform(20, 140))
-    return cv2.multiply(
-        lightened,
-        cv2.merge([cv2.GaussianBlur(np.maximum(paper, 40), (3, 3), 0.6)] * 3),
-        scale=1 / 255,
-    )
-
-
 def kernel_maps(regions: list[Region], height: int, width: int) -> tuple[np.ndarray, np.ndarray]:
     """The full map and the kernels, (H, W, 3), and where they are known, at half size."""
     frame = Box(0, 0, width // LOCATOR_STRIDE, height // LOCATOR_STRIDE)
@@ -111,35 +105,96 @@ def kernel_maps(regions: list[Region], height: int, width: int) -> tuple[np.ndar
     return np.dstack([full, *kernels]), np.where(unknown > full, 0, 255).astype(np.uint8)
 
 
+def _inset(
+    rng: Generator, view: np.ndarray, regions: list[Region]
+) -> tuple[np.ndarray, list[Region]]:
+    """The view as a smaller picture on a designer's ground, as a product stands in an advert."""
+    page, scale = view.copy(), rng.uniform(0.45, 0.8)
+    scenery.paint_ground(page, rng)
+    small = scaled(view, scale)
+    corner = (rng.random(2) * np.subtract(page.shape, small.shape)[1::-1]).astype(int).tolist()
+    place = Box.of(small).moved(*corner)
+    page[place.slices] = small
+    shown = (
+        replace(r, polygon=r.polygon.clip(0, view.shape[1::-1]).astype(np.float32)) for r in regions
+    )
+    return page, [region.mapped(scale, place[:2]) for region in shown]
+
+
+def _textless_ground(rng: Generator, view: np.ndarray, icons: Sequence[np.ndarray]) -> np.ndarray:
+    """With things that look like text, and are not."""
+    view = varied_ground(rng, view) if rng.random() < 0.55 else view
+    if rng.random() < 0.12:
+        scenery.paint_doodles(view, rng)
+    if rng.random() < 0.15:
+        patterns.paint_pattern(view, rng)
+    if rng.random() < 0.15:
+        start, radius = rng.random(2) * view.shape[1::-1], log_uniform(rng, 4, 30)
+        colour, step = (
+            any_colour(rng),
+            np.roll((radius * rng.uniform(2.2, 5), 0), rng.random() < 0.3),
+        )
+        for number in range(pick(rng, (1, 1, 3, 5))):
+            scenery.paint_icon(view, rng, start + number * step, radius, colour, icons)
+    return view
+
+
+def _add_line(rng: Generator, canvas: Canvas, printed: bool) -> None:
+    """`printed` text is to be photographed, as on a sign or a product."""
+    height, width = canvas.label.shape[:2]
+    style = random_style(rng, can_replicate=False, plainness=0.8)._replace(poisson=0, opacity=0)
+    extra, size = None, pick(rng, (log_uniform(rng, 7, 72),) * 7 + (rng.uniform(60, 120),))
+    if printed:
+        style, extra = style._replace(perspective=1, decoration=0), Flourishes(gradient=True)
+    elif rng.random() < 0.14:
+        style, extra = (
+            style.basic()._replace(perspective=int(rng.integers(2))),
+            Flourishes(translucent=True),
+        )
+        size = log_uniform(rng, 16, 80)
+    places = rng.uniform(0.15, 0.85, (4, 2)) * (width, height)
+    room = min(1.5 * width, 16 * size), 0.7 * height
+    canvas.add_text(
+        rng, style, None, size, room, places, rng.random() < 0.1 and not extra, extra=extra
+    )
+
+
+def _with_margin(lines: list[Region]) -> list[Region]:
+    return [part for line in lines for part in line.grown(0.06 * line.thickness)]
+
+
 class LocatorSamples(Maker):
     def sample(self, rng: Generator, supply: Supply, study: Study, draw: Draw | None) -> Sample:
         height, width = self.settings.height, self.settings.width
-        view, regions = _view(rng, study, height, width)
-        view = _recoloured(rng, view)
-        if not regions:
-            look = rng.random()
-            if look < 0.15:
-                view = _drawn(rng, view)
-            elif look < 0.3:
-                scenery.paint_ground(view, rng)
-            if rng.random() < 0.2:
-                scenery.paint_doodles(view, rng)
-            if rng.random() < 0.3:
-                patterns.paint_pattern(view, rng)
-        canvas = Canvas(view, real_text_mask(regions, view), study, self.fonts)
-        for _ in range(pick(rng, (0, 0, 1) if regions else (0, 0, 1, 2, 3))):
-            style = random_style(rng, can_replicate=False, plainness=0.6)._replace(
-                poisson=0, opacity=0
-            )
-            size = log_uniform(rng, 8, 72)
-            places = rng.uniform(0.15, 0.85, (4, 2)) * (width, height)
-            canvas.add_text(rng, style, None, size, (min(width, 14 * size), 0.6 * height), places)
-        new = [part for line in canvas.lines for part in line.grown(0.06 * line.thickness)]
-        maps, known = kernel_maps(regions + new, height, width)
-        return Sample(
-            {
-                "image": Camera.draw(rng, height, width).photograph(canvas.lettered()),
-                "maps": maps,
-                "known_mask": known,
-            }
-        )
+        view, real = _view(rng, study, height, width)
+        view, overlaid, in_scene = _recoloured(rng, view), list[Region](), list[Region]()
+        if not study.lines:
+            view = _textless_ground(rng, view, self.kit.icons)
+            if rng.random() < PRINTED_SHARE:
+                sign = Canvas(view, real_text_mask([], view), study, self.kit)
+                _add_line(rng, sign, printed=True)
+                view = Camera.in_a_street(rng, height, width).photograph(sign.lettered())
+                real = _with_margin(sign.lines)
+        if rng.random() < INSET_SHARE:
+            view, real = _inset(rng, view, real)
+        if not study.lines or self._lies_in(study, self.settings.scene_text):
+            in_scene += real
+        elif self._lies_in(study, self.settings.overlaid_text):
+            overlaid += real
+        canvas = Canvas(view, real_text_mask(real, view), study, self.kit)
+        if not real and rng.random() < FIGURE_SHARE:
+            with suppress(SynthesisFailed):
+                pick(rng, FIGURES)(rng, canvas, log_uniform(rng, 9, 34))
+        else:
+            for _ in range(pick(rng, (0, 0, 1) if real else (0, 0, 1, 1, 2, 3))):
+                _add_line(rng, canvas, printed=False)
+        new, frame = _with_margin(canvas.lines), Box(0, 0, width, height)
+        maps, known = kernel_maps(real + new, height, width)
+        kinds = np.dstack([region_mask(lines, frame) for lines in (overlaid + new, in_scene)])
+        camera = replace(Camera.draw(rng, height, width), light=None, noise=None)
+        planes = {"image": camera.photograph(canvas.lettered()), "maps": maps, "known_mask": known}
+        return Sample(planes | {"kinds": kinds[::LOCATOR_STRIDE, ::LOCATOR_STRIDE]})
+
+    @staticmethod
+    def _lies_in(study: Study, folders: list[str]) -> bool:
+        return any(study.path.is_relative_to(folder) for folder in folders)

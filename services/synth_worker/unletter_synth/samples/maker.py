@@ -10,7 +10,7 @@ from unletter.training.batches import Draw, StylePolicy
 from unletter.training.settings import Settings
 from unletter_synth.material.library import Library
 from unletter_synth.material.study import Study
-from unletter_synth.rendering.fonts import Fonts
+from unletter_synth.rendering.kit import Kit
 from unletter_synth.samples.retouched import Retouched
 
 
@@ -33,7 +33,7 @@ class Sample(NamedTuple):
 
 class Maker(ABC):
     def __init__(self, settings: Settings):
-        self.settings, self.fonts = settings, Fonts(settings.fonts)
+        self.settings, self.kit = settings, Kit(settings.fonts, settings.icons)
 
     @abstractmethod
     def sample(self, rng: Generator, supply: Supply, study: Study, draw: Draw | None) -> Sample:

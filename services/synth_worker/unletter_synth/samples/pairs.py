@@ -11,17 +11,18 @@ from unletter.imaging.pixels import resized
 from unletter.imaging.regions import Box, Region, bounding_box
 from unletter.training.style import Mechanism, Style, random_style
 from unletter_synth.material.study import Line, Study
-from unletter_synth.rendering import scenery
+from unletter_synth.rendering import scenery, tones
 from unletter_synth.rendering.camera import Camera
 from unletter_synth.rendering.canvas import Canvas, Pair
 from unletter_synth.rendering.chance import log_uniform, pick
-from unletter_synth.rendering.fonts import Fonts
+from unletter_synth.rendering.kit import Kit
 from unletter_synth.rendering.layout import SynthesisFailed
 from unletter_synth.rendering.mechanisms import text_size
+from unletter_synth.rendering.paint import Flourishes
 
 Seed = int | Sequence[int]
-PAINTED_SHARE = 0.4
-BANNER_SHARE = 0.16
+PAINTED_SHARE, TONE_SHARE, DRAWN_SHARE = 0.33, 0.11, 0.06
+BANNER_SHARE = 0.2
 """One long line that fills its panel nearly to the edges, as on buttons and posters."""
 NEIGHBOUR_SHARE = 0.25
 LINE_VIEW = (32, 64)
@@ -39,12 +40,12 @@ def _source_line(rng: Generator, study: Study, style: Style, lifted: Line | None
 
 
 def whole_pair(
-    study: Study, style: Style, seed: Seed, fonts: Fonts, lifted: Line | None = None
+    study: Study, style: Style, seed: Seed, kit: Kit, lifted: Line | None = None
 ) -> Pair:
     """The whole image, with up to five new pieces of text in one style, or of the `lifted` line."""
     rng = np.random.default_rng(seed)
     height, width = study.image.shape[:2]
-    canvas = Canvas(study.image.copy(), study.real_text_mask, study, fonts)
+    canvas = Canvas(study.image.copy(), study.real_text_mask, study, kit)
     for piece in rng.spawn(int(rng.integers(2, 6))):
         source = _source_line(piece, study, style, lifted)
         size = min(text_size(piece, style, source), min(height, width) / 4)
@@ -63,22 +64,32 @@ def window_at(place: np.ndarray, width: float, height: float, image: np.ndarray)
     return Box(left, top, left + width, top + height)
 
 
-def _crop_canvas(
-    rng: Generator, study: Study, fonts: Fonts, height: int, width: int, scale: float
+def varied_ground(rng: Generator, picture: np.ndarray) -> np.ndarray:
+    """More grounds than a few images have. The picture holds no text, and may be painted over."""
+    if (kind := rng.random()) < PAINTED_SHARE:
+        scenery.paint_ground(picture, rng)
+    elif kind < PAINTED_SHARE + TONE_SHARE:
+        tones.paint_tone(picture, rng)
+    elif kind > 1 - DRAWN_SHARE:
+        tones.paint_as_drawing(picture, rng)
+    elif rng.random() < 0.4:
+        picture = cv2.flip(picture, int(rng.integers(-1, 2)))[..., rng.permutation(3)]
+    return np.ascontiguousarray(picture)
+
+
+def crop_canvas(
+    rng: Generator, study: Study, kit: Kit, height: int, width: int, scale: float
 ) -> Canvas:
+    scale *= min(1, log_uniform(rng, 0.4, 2))  # small pictures have finer textures
     for place in study.blank_places[rng.integers(len(study.blank_places), size=4)]:
         window = window_at(place, width / scale, height / scale, study.image)
         if cv2.mean(study.real_text_mask[window.slices])[0] < 25:
             break
     label = resized(study.image[window.slices], width, height)
     real = cv2.compare(resized(study.real_text_mask[window.slices], width, height), 0, cv2.CMP_GT)
-    if rng.random() < PAINTED_SHARE and not real.any():
-        scenery.paint_ground(label, rng)
-    elif rng.random() < 0.4 and not real.any():  # more grounds than a few images have
-        label = np.ascontiguousarray(
-            cv2.flip(label, int(rng.integers(-1, 2)))[..., rng.permutation(3)]
-        )
-    return Canvas(label, real, study, fonts)
+    if not real.any():
+        label = varied_ground(rng, label)
+    return Canvas(label, real, study, kit)
 
 
 def _add_neighbour(rng: Generator, canvas: Canvas) -> None:
@@ -99,23 +110,26 @@ def crop_pair(
     study: Study,
     style: Style,
     seed: Seed,
-    fonts: Fonts,
+    kit: Kit,
     height: int,
     width: int,
     lifted: Line | None = None,
+    extra: Flourishes | None = None,
 ) -> Pair:
     """A crop around new text, at the scale at which the compact eraser would be shown it."""
     rng = np.random.default_rng(seed)
     source = _source_line(rng, study, style, lifted)
     size = text_size(rng, style, source)
-    scale = min(1, TEXT_HEIGHT * log_uniform(rng, 0.55, 1.0) / size)
+    scale = min(1, TEXT_HEIGHT * log_uniform(rng, 0.55, 1.05) / size)
     centre = np.array([width, height]) / 2
-    banner = rng.random() < BANNER_SHARE
-    room = (2.2 * width, size * scale) if banner else (1.15 * width, 1.05 * height)
+    banner = rng.random() < BANNER_SHARE and not extra
+    room = (pick(rng, (1, 2.2)) * width, size * scale) if banner else (1.15 * width, 1.05 * height)
     for _ in range(3):
-        canvas = _crop_canvas(rng, study, fonts, height, width, scale)
-        places = centre + rng.normal(0, 0.22, (4, 2)) * centre
-        if canvas.add_text(rng, style, source, size * scale, room, places, banner, bool(lifted)):
+        canvas = crop_canvas(rng, study, kit, height, width, scale)
+        places = centre + rng.normal(0, (0.3, 0.2), (4, 2)) * centre
+        if canvas.add_text(
+            rng, style, source, size * scale, room, places, banner, bool(lifted), extra
+        ):
             if rng.random() < NEIGHBOUR_SHARE:
                 _add_neighbour(rng, canvas)
             break

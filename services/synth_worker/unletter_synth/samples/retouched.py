@@ -38,7 +38,9 @@ def _whole(source: Source, study: Study) -> Pair:
     near = region_mask((part for r in gone for part in r.grown(0.4 * r.thickness)), frame)
     strokes = dilated(changed, 1) & near & ~kept
     label = cv2.copyTo(label, strokes, study.image.copy())
-    return Pair(study.image, label, strokes, region_mask(gone, frame) & ~kept, kept, Style(), gone)
+    return Pair(
+        study.image, label, strokes, region_mask(gone, frame) & ~kept, kept, Style(), gone, strokes
+    )
 
 
 class Retouched:
@@ -70,4 +72,4 @@ def cropped(rng: Generator, pair: Pair, height: int, width: int) -> Pair:
     image, label = cut([pair.image, pair.label])
     masks = cut([pair.stroke_mask, pair.region_mask, pair.real_text_mask])
     strokes, regions, kept = (cv2.compare(mask, 0, cv2.CMP_GT) for mask in masks)
-    return Pair(image, label, strokes, regions & ~kept, kept, pair.style, [])
+    return Pair(image, label, strokes, regions & ~kept, kept, pair.style, [], strokes)

@@ -135,8 +135,16 @@ class CompactLearner(ErasingLearner):
         return 1 - planes["real_text_mask"]
 
     def add_own_losses(self, found: Losses, erasure: Erasure, planes: Planes) -> None:
-        found.own["mask"] = self.settings.mask_weight * losses.stroke_loss(
-            erasure.mask_logits, planes["stroke_mask"], self.judged(planes)
+        assert erasure.matte
+        weight, judged = (
+            self.settings.mask_weight,
+            self.judged(planes) * (1 - planes["forced_mask"]),
+        )
+        found.own["mask"] = weight * losses.stroke_loss(
+            erasure.mask_logits, planes["stroke_mask"], judged
+        )
+        found.own["matte"] = weight * losses.matte_loss(
+            erasure.matte, planes["opacity"], planes["image"], planes["label"], judged
         )
 
     def _judge_lines(self, views: np.ndarray) -> tuple[Tensor, Tensor]:

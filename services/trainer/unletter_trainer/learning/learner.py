@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from unletter.networks.catalogue import load_state
 from unletter.networks.state import load_optimiser, optimiser_tensors, prefixed, without_prefix
 from unletter.training.batches import Batch
 from unletter.training.settings import Settings
@@ -146,6 +147,7 @@ class Learner(ABC):
         """A judge that the checkpoint lacks, because its loss was off until now, starts fresh."""
         for name, part in self.parts.items():
             if (saved := without_prefix(f"parts.{name}", tensors)) or part is self.network:
-                part.load_state_dict(saved)
+                load_state(part, saved)
+        new = [p for n, p in self.network.named_parameters() if f"parts.network.{n}" not in tensors]
         for name, optimiser in self.optimisers.items():
-            load_optimiser(optimiser, without_prefix(f"optimisers.{name}", tensors))
+            load_optimiser(optimiser, without_prefix(f"optimisers.{name}", tensors), new)

@@ -9,6 +9,7 @@ from unletter_trainer.learning.losses import dice_loss, hard_examples
 
 FULL_MAP_WEIGHT = 0.7
 FALSE_ALARM_WEIGHT = 6
+OVERLAY_WEIGHT = 0.15
 
 
 def far_from_text(full_map: Tensor) -> Tensor:
@@ -29,14 +30,19 @@ class LocatingLearner(Learner):
 
     def losses(self, planes: Planes) -> Losses:
         with self.autocast():
-            logits = self.network(planes["image"]).float()
+            logits, overlay = self.network(planes["image"]).float().split(3, 1)
         maps, known, probability = planes["maps"], planes["known_mask"], logits.sigmoid()
         full, full_target = probability[:, :1], maps[:, :1]
         hard = hard_examples(full, full_target, known)
         in_text = ((full > 0.5) | (full_target > 0.5)) * known
         # A false detection wrecks a photo, so ground that is taken for text counts several times.
         weights = known * (1 + FALSE_ALARM_WEIGHT * full.detach() * far_from_text(full_target))
+        overlaid, in_scene = planes["kinds"].split(1, 1)
+        kind = functional.binary_cross_entropy_with_logits(
+            overlay, overlaid.round(), overlaid + in_scene, reduction="sum"
+        )
         own = {
+            "overlay": OVERLAY_WEIGHT * kind / (planes["kinds"].sum() + 100),
             "full_map": FULL_MAP_WEIGHT * _batch_dice(full, full_target, hard),
             "kernels": (1 - FULL_MAP_WEIGHT)
             * _batch_dice(probability[:, 1:], maps[:, 1:], in_text),
@@ -47,6 +53,6 @@ class LocatingLearner(Learner):
 
     def shown(self, network: nn.Module, planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
         with self.autocast():
-            found = network(planes["image"]).float().sigmoid()
+            found = network(planes["image"])[:, :3].float().sigmoid()
         made, label = (doubled(maps * planes["known_mask"]) for maps in (found, planes["maps"]))
         return planes["image"], made, label
