@@ -14,8 +14,8 @@ from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, JpegImagePlu
 
 from pictures import gradient, lettered, loaded, psnr, saved
 from unletter import ImageError
-from unletter.formats.files import rewrite_file
 from unletter.formats.images import read_rgb
+from unletter.formats.registry import SUFFIXES, rewrite_file
 
 pillow_heif.register_heif_opener()
 Tag = ExifTags.Base
@@ -147,7 +147,7 @@ def test_orientation_is_honoured_once(file_format, orientation):
     content = saved(dark(), file_format, exif=exif.tobytes())
     expected = whiten_corner(read_rgb(content)).image
     assert expected.shape[:2] == ((96, 64) if orientation > 4 else (64, 96))
-    for options in ({}, {"strip_metadata": True}, {"target": "BMP"}):
+    for options in ({}, {"strip_metadata": True}, {"into": SUFFIXES[".bmp"]}):
         shown = ImageOps.exif_transpose(loaded(rewrite_file(content, whiten_corner, **options)))
         assert psnr(shown.convert("RGB"), expected) > 30
 
@@ -245,7 +245,7 @@ def test_every_frame_is_erased(file_format):
         assert psnr(new.convert("RGB"), expected) > (30 if file_format in ("AVIF", "HEIF") else 99)
         assert new.info.get("duration") == old.info.get("duration")
     with pytest.raises(ImageError, match="several frames"):
-        rewrite_file(content, nothing, target="JPEG")
+        rewrite_file(content, nothing, into=SUFFIXES[".jpg"])
 
 
 def test_a_transparent_animation_does_not_smear():

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from unletter.errors import ImageError
-from unletter.formats.images import FORMATS
+from unletter.formats.registry import SUFFIXES
 
 
 def saved_name(name: Path) -> Path:
@@ -18,7 +18,7 @@ def matching_mask(folder: Path, name: Path) -> Path:
     stem = folder / name.with_suffix("")
     found = {
         path.resolve()
-        for s in FORMATS
+        for s in SUFFIXES
         for suffix in (s, s.upper())
         if (path := Path(f"{stem}{suffix}")).is_file()
     }

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unletter.errors import UsageError
-from unletter.formats.images import FORMATS, walk_images
+from unletter.formats.images import walk_images
+from unletter.formats.registry import SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -37,12 +38,12 @@ class Plan:
         self.is_single = one_file and not output.is_dir() and bool(output.suffix)
         if (
             self.is_single
-            and output.suffix.lower() not in FORMATS
+            and output.suffix.lower() not in SUFFIXES
             and output.suffix != self._inputs[0].suffix
         ):
-            raise UsageError(f"cannot write {output.suffix} files; use one of {' '.join(FORMATS)}")
+            raise UsageError(f"cannot write {output.suffix} files; use one of {' '.join(SUFFIXES)}")
         if not self.is_single and (
-            output.is_file() or (output.suffix.lower() in FORMATS and not output.is_dir())
+            output.is_file() or (output.suffix.lower() in SUFFIXES and not output.is_dir())
         ):
             raise UsageError(f"the output for a folder or several files is a folder, not {output}")
         taken: dict[Path, Path] = {}

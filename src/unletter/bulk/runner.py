@@ -11,7 +11,7 @@ from unletter.bulk.pools import Pool
 from unletter.bulk.report import Record, failure_record
 from unletter.bulk.task import Options, Task
 from unletter.errors import ImageError
-from unletter.formats.images import opened
+from unletter.formats.registry import open_document
 
 
 class Runner:
@@ -67,8 +67,7 @@ class Runner:
             ):
                 return done | {"skipped": True}
             self._check_free(job)
-            with opened(job.source) as image:
-                pixels = image.width * image.height * getattr(image, "n_frames", 1)
+            pixels = open_document(job.source).extent.pixels
             task = Task(job, self._mask_path(job), self._saved_mask_path(job), pixels)
         except (ImageError, OSError) as error:
             return failure_record(error)

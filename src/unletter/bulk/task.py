@@ -1,5 +1,6 @@
 """Erasing one file. It runs in a thread, in another process, or on a cluster's node."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,11 +13,12 @@ from unletter.bulk.plan import Job
 from unletter.bulk.report import Record, failure_record, frame_record
 from unletter.eraser import Eraser, Result
 from unletter.errors import ImageError
-from unletter.formats.files import rewrite_file
-from unletter.formats.images import FORMATS, png_bytes
+from unletter.formats.frame import edited
+from unletter.formats.images import png_bytes
 from unletter.formats.masks import read_mask
+from unletter.formats.registry import named_format, open_document
 from unletter.imaging.regions import Box, region_mask
-from unletter.runtime.atomic import write_atomically
+from unletter.runtime.atomic import replacing_file, write_atomically
 from unletter.selection import Selection
 
 GOES, STAYS = (230, 30, 30), (20, 170, 60)
@@ -42,6 +44,10 @@ class Task:
     saved_mask: Path | None
     pixels: int
     """Of all its frames."""
+
+
+class _NothingToWrite(Exception):
+    pass
 
 
 def _outlined(image: np.ndarray, result: Result, marked: np.ndarray | None) -> Result:
@@ -82,12 +88,14 @@ def _erase(eraser: Eraser, options: Options, task: Task) -> list[Record]:
         return result
 
     # A file whose name and content disagree keeps its content's format, unless it is renamed.
-    formats = [FORMATS.get(path.suffix.lower()) for path in (job.source, job.target)]
-    target = None if formats[0] == formats[1] else formats[1]
-    content = job.source.read_bytes()
-    erased_content = rewrite_file(content, edit, options.strip_metadata, target)
-    if erased_content is not content or job.target.resolve() != job.source.resolve():
-        write_atomically(job.target, erased_content, like=job.source)
+    document, named = open_document(job.source), named_format(job.target)
+    into = None if named in (named_format(job.source), type(document)) else named
+    with suppress(_NothingToWrite), replacing_file(job.target, like=job.source) as file:
+        differs = document.write(
+            edited(document.frames(), edit), file, options.strip_metadata, into
+        )
+        if not differs and job.target.resolve() == job.source.resolve():
+            raise _NothingToWrite
     if task.saved_mask:
         write_atomically(task.saved_mask, png_bytes(masks[0]), like=job.source)
     return frames

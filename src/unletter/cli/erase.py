@@ -114,8 +114,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def _check_side_files(arguments: Namespace) -> None:
-    from unletter.formats.images import FORMATS
     from unletter.formats.masks import read_mask
+    from unletter.formats.registry import SUFFIXES
 
     if arguments.jobs is not None and arguments.jobs < 1:
         raise UsageError("--jobs must be 1 or more")
@@ -128,7 +128,7 @@ def _check_side_files(arguments: Namespace) -> None:
     if arguments.dry_run and arguments.overwrite:
         raise UsageError("--dry-run draws on its outputs, so it cannot be used with --overwrite")
     if arguments.save_mask:
-        if arguments.save_mask.suffix.lower() in FORMATS.keys() - {".png"}:
+        if arguments.save_mask.suffix.lower() in SUFFIXES.keys() - {".png"}:
             raise UsageError("masks are saved as PNG: give --save-mask a .png name or a folder")
         others = filter(None, (arguments.output, arguments.mask, *arguments.inputs))
         if arguments.save_mask.resolve() in {path.resolve() for path in others}:

@@ -1,13 +1,16 @@
 """GIF: every frame with its own palette, so that untouched pixels keep their colours."""
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 from PIL import GifImagePlugin, Image
 
-from unletter.formats.encoding import frames
+from unletter.formats.frame import Frame
 from unletter.formats.metadata import Metadata
-from unletter.formats.raster import Edit, Raster, nearest_entries
+from unletter.formats.palette import nearest_entries
+from unletter.formats.pil import PilDocument
 
 PALETTE_SIZE = 256
 LEAVE, CLEAR = 1, 2  # what happens to a frame before the next is drawn
@@ -17,16 +20,24 @@ def _as_colours(words: np.ndarray) -> np.ndarray:
     return words.view(np.uint8).reshape(-1, 4)
 
 
-def _erased_frame(image: Image.Image, edit: Edit, number: int) -> tuple[np.ndarray, bool]:
-    """(H, W) uint32 RGBA words, 0 where transparent, in colours that the frame already had."""
-    pixels = np.array(image.convert("RGBA"))
-    words = pixels.view(np.uint32)[..., 0]
-    palette = _as_colours(np.unique(words))
-    written = Raster.of_array(pixels).erase(edit, number)
-    if written.any():
-        pixels[written] = palette[nearest_entries(pixels[written], palette)]
-    words[pixels[..., 3] == 0] = 0
-    return words, bool(written.any())
+@dataclass(eq=False, kw_only=True)
+class GifFrame(Frame):
+    palette: np.ndarray
+    """(N, 4) RGBA: the colours that it showed."""
+
+    def words(self) -> np.ndarray:
+        """(H, W) uint32 RGBA words, 0 where transparent, in colours that it already had."""
+        pixels, written = self.pixels, self.written
+        if written is not None:
+            pixels[written] = self.palette[nearest_entries(pixels[written], self.palette)]
+        words = pixels.view(np.uint32)[..., 0]
+        words[pixels[..., 3] == 0] = 0
+        return words
+
+    def image(self) -> Image.Image:
+        image, options = _indexed(self.words())
+        image.info = self.info | options
+        return image
 
 
 def _indexed(words: np.ndarray) -> tuple[Image.Image, dict[str, Any]]:
@@ -44,19 +55,11 @@ def _indexed(words: np.ndarray) -> tuple[Image.Image, dict[str, Any]]:
     return frame, {"transparency": 0} if colours[0] == 0 else {}
 
 
-def rewrite(content: bytes, image: Image.Image, edit: Edit, metadata: Metadata) -> bytes:
-    info = {
-        name: image.info[name]
-        for name in ("loop", "comment")[: 2 - metadata.strip]
-        if name in image.info
-    }
-    erased = [
-        (*_erased_frame(image, edit, number), image.info.get("duration", 0))
-        for number in frames(image)
-    ]
-    pictures, changes, durations = zip(*erased, strict=True)
-    if not any(changes) and not metadata.strip:
-        return content
+def _parts(frames: list[GifFrame], metadata: Metadata) -> list[bytes]:
+    first, names = frames[0].info, ("loop",) if metadata.strip else ("loop", "comment")
+    info = {name: first[name] for name in names if name in first}
+    pictures = [frame.words() for frame in frames]
+    durations = [frame.info.get("duration", 0) for frame in frames]
     # A duration makes Pillow write the GIF89a header, which frames with extensions need.
     parts, _ = GifImagePlugin.getheader(_indexed(pictures[0])[0], info=info | {"duration": 1})
     below = None
@@ -72,4 +75,20 @@ def rewrite(content: bytes, image: Image.Image, edit: Edit, metadata: Metadata) 
             frame, duration=duration, disposal=disposal, include_color_table=number > 0, **options
         )
         below = words if disposal == LEAVE else None
-    return b"".join([*parts, b";"])
+    return [*parts, b";"]
+
+
+class Gif(PilDocument):
+    name = codec = "GIF"
+    suffixes = (".gif",)
+    media_type = "image/gif"
+    signature = rb"GIF8[79]a"
+
+    def _frame(self, image: Image.Image, number: int) -> Frame:
+        pixels = np.array(image.convert("RGBA"))
+        palette = _as_colours(np.unique(pixels.view(np.uint32)))
+        info = {name: image.info[name] for name in image.info.keys() - {"transparency"}}
+        return GifFrame(pixels, "rgb", number, info=info, palette=palette)
+
+    def _rewrite(self, frames: Iterator[Frame], stream: BinaryIO, metadata: Metadata) -> None:
+        stream.writelines(_parts(cast(list[GifFrame], list(frames)), metadata))

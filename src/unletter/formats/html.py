@@ -6,7 +6,7 @@ from html import escape
 import numpy as np
 from PIL import Image
 
-from unletter.formats.encoding import encoded
+from unletter.formats.pil import encoded
 from unletter.imaging.pixels import scaled
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"

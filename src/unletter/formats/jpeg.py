@@ -1,19 +1,15 @@
 """JPEG: new pixels with the old tables and subsampling, among the old segments."""
 
+import io
 import re
 from collections.abc import Iterator
+from typing import Any, BinaryIO, ClassVar
 
 from PIL import Image, JpegImagePlugin
 
-from unletter.formats.encoding import encoded
-from unletter.formats.metadata import (
-    EXIF_HEADER,
-    Metadata,
-    clean_photoshop,
-    holds_picture,
-    orientation_of,
-)
-from unletter.formats.raster import Edit, erased_image
+from unletter.formats.frame import Frame
+from unletter.formats.metadata import EXIF_HEADER, Metadata, clean_photoshop, holds_picture
+from unletter.formats.pil import PilDocument
 
 START, END, SCAN, COMMENT = b"\xff\xd8", 0xD9, 0xDA, 0xFE
 APP0, APP1, APP2, APP13, APP14, APP15 = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xEF
@@ -71,25 +67,33 @@ def _kept_metadata(content: bytes, metadata: Metadata) -> Iterator[tuple[int, by
         yield APP13, PHOTOSHOP_HEADER + resources[start : start + room]
 
 
-def rewrite(content: bytes, image: Image.Image, edit: Edit, metadata: Metadata) -> bytes:
-    assert isinstance(image, JpegImagePlugin.JpegImageFile)
-    erased = erased_image(image, edit, orientation_of(image))
-    if erased is None and not metadata.strip:
-        return content
-    coded = content
-    if erased is not None:
-        coded = encoded(
-            erased,
-            "JPEG",
-            qtables=image.quantization,
-            subsampling=JpegImagePlugin.get_sampling(image),
-            progressive="progressive" in image.info,
-            optimize=True,
+class Jpeg(PilDocument):
+    name = codec = "JPEG"
+    suffixes = (".jpg", ".jpeg", ".jfif")
+    media_type = "image/jpeg"
+    signature = rb"\xff\xd8\xff"
+    new_options: ClassVar[dict[str, Any]] = {"quality": 95, "subsampling": 0}
+    new_modes = ("L", "RGB")
+
+    def _frame_count(self, image: Image.Image) -> int:
+        """What phones put after the first picture is no frame."""
+        return 1
+
+    def _rewrite(self, frames: Iterator[Frame], stream: BinaryIO, metadata: Metadata) -> None:
+        (frame,), coded = frames, self._content
+        if frame.is_changed:
+            image: Any = self._opened(io.BytesIO(coded))
+            coded = self._recoded(
+                [frame],
+                qtables=image.quantization,
+                subsampling=JpegImagePlugin.get_sampling(image),
+                progressive="progressive" in image.info,
+                optimize=True,
+            )
+        kept = (
+            _segment(marker, payload)
+            for marker, payload in _kept_metadata(self._content, metadata)
+            if payload
         )
-    kept = (
-        _segment(marker, payload)
-        for marker, payload in _kept_metadata(content, metadata)
-        if payload
-    )
-    picture = (part for marker, _, part in _parts(coded) if not _is_metadata(marker))
-    return b"".join([START, *kept, *picture, bytes([0xFF, END])])
+        picture = (part for marker, _, part in _parts(coded) if not _is_metadata(marker))
+        stream.writelines([START, *kept, *picture, bytes([0xFF, END])])

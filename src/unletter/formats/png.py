@@ -2,14 +2,14 @@
 
 import zlib
 from collections.abc import Iterator
+from typing import BinaryIO
 
 import imagecodecs
 from PIL import Image, PngImagePlugin
 
-from unletter.formats import animation
-from unletter.formats.encoding import encoded
+from unletter.formats.frame import Frame
 from unletter.formats.metadata import EXIF_HEADER, Metadata, orientation_of
-from unletter.formats.raster import Edit, Raster, erased_image
+from unletter.formats.pil import PilDocument
 
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 DEPTH_AT, COLOUR_TYPE_AT = 24, 25
@@ -42,40 +42,54 @@ def _joined(chunks: list[Chunk]) -> bytes:
     )
 
 
-def _kept_chunks(content: bytes, image: Image.Image, metadata: Metadata) -> Iterator[Chunk]:
+def _kept_chunks(content: bytes, frame: Frame, metadata: Metadata) -> Iterator[Chunk]:
     """Editors' private chunks are left out: they hold the layers, text and all."""
     for kind, data in _chunks(content):
         is_note = kind in NOTES or (kind in TEXTS and not data.startswith((XMP_KEY, *RAW_PROFILES)))
         if kind in LOOKS or (is_note and not metadata.strip):
             yield kind, data
     # Pillow has gathered these two from wherever the file kept them.
-    if (tags := image.getexif()) and (
-        exif := metadata.exif(image.info.get("exif") or tags.tobytes())
-    ):
+    if frame.info.get("exif") and (exif := metadata.exif(frame.info["exif"])):
         yield b"eXIf", exif.removeprefix(EXIF_HEADER)
-    if xmp := metadata.xmp(image.info.get("xmp", b"")):
+    if xmp := metadata.xmp(frame.info.get("xmp", b"")):
         yield b"iTXt", XMP_KEY + b"\0" * 5 + xmp
 
 
-def _new_pixels(content: bytes, image: Image.Image, edit: Edit) -> bytes | None:
-    if getattr(image, "is_animated", False):
-        erased = animation.erased_frames(image, edit)
-        options = {
-            "disposal": PngImagePlugin.Disposal.OP_NONE,
-            "blend": PngImagePlugin.Blend.OP_SOURCE,
-        }
-        return erased.encoded("PNG", **options) if erased.changed else None
-    if content[DEPTH_AT] == 16 and content[COLOUR_TYPE_AT]:  # Pillow would keep 8 bits of colour
-        raster = Raster.of_array(imagecodecs.png_decode(content), orientation_of(image))
-        return bytes(imagecodecs.png_encode(raster.pixels)) if raster.erase(edit).any() else None
-    still = erased_image(image, edit, orientation_of(image))
-    depth = {"bits": content[DEPTH_AT]} if image.mode == "P" else {}
-    return None if still is None else encoded(still, "PNG", compress_level=4, **depth)
+class Png(PilDocument):
+    name = codec = "PNG"
+    suffixes = (".png",)
+    media_type = "image/png"
+    signature = SIGNATURE
+    new_modes = ("1", "L", "LA", "I;16", "P", "RGB", "RGBA")
 
+    @property
+    def _is_deep(self) -> bool:
+        """Pillow would keep 8 bits of colour."""
+        content = self._content
+        return content[DEPTH_AT] == 16 and content[COLOUR_TYPE_AT] > 0 and self.extent.frames == 1
 
-def rewrite(content: bytes, image: Image.Image, edit: Edit, metadata: Metadata) -> bytes:
-    coded = _new_pixels(content, image, edit)
-    if coded is None and not metadata.strip:
-        return content
-    header, *pixels = (chunk for chunk in _chunks(coded or content) if chunk[0] in PIXELS)
-    return _joined([header, *_kept_chunks(content, image, metadata), *pixels])
+    def _frame(self, image: Image.Image, number: int) -> Frame:
+        if tags := image.getexif():  # they may be in a text chunk, or in XMP
+            image.info.setdefault("exif", tags.tobytes())
+        if not self._is_deep:
+            return super()._frame(image, number)
+        pixels = imagecodecs.png_decode(self._content)
+        return Frame.of_array(pixels, orientation=orientation_of(image), info=dict(image.info))
+
+    def _coded(self, frames: list[Frame]) -> bytes:
+        if len(frames) > 1:
+            return self._recoded(
+                frames,
+                disposal=PngImagePlugin.Disposal.OP_NONE,
+                blend=PngImagePlugin.Blend.OP_SOURCE,
+            )
+        if self._is_deep:
+            return bytes(imagecodecs.png_encode(frames[0].pixels))
+        depth = {"bits": self._content[DEPTH_AT]} if self._content[COLOUR_TYPE_AT] == 3 else {}
+        return self._recoded(frames, compress_level=4, **depth)
+
+    def _rewrite(self, frames: Iterator[Frame], stream: BinaryIO, metadata: Metadata) -> None:
+        held = list(frames)
+        coded = self._coded(held) if any(frame.is_changed for frame in held) else self._content
+        header, *pixels = (chunk for chunk in _chunks(coded) if chunk[0] in PIXELS)
+        stream.write(_joined([header, *_kept_chunks(self._content, held[-1], metadata), *pixels]))

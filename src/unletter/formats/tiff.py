@@ -1,7 +1,8 @@
 """TIFF: every page, each with its own depth, compression and tags."""
 
 import io
-from typing import Any
+from collections.abc import Iterator
+from typing import Any, BinaryIO
 
 import numpy as np
 import tifffile
@@ -9,9 +10,9 @@ from PIL import ExifTags, Image
 from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
 
 from unletter.errors import ImageError
-from unletter.formats.encoding import encoded, frames
+from unletter.formats.frame import Frame
 from unletter.formats.metadata import ORIENTATION, Metadata, clean_photoshop, holds_picture
-from unletter.formats.raster import Edit, Raster, erased_image
+from unletter.formats.pil import PilDocument, PilFrame, encoded
 
 Tag = ExifTags.Base
 HEADER = b"II*\0\x08\0\0\0"
@@ -58,44 +59,31 @@ def _kept_tags(image: TiffImageFile, metadata: Metadata) -> dict[int, tuple[int,
     return tags
 
 
-def _deep_page(content: bytes, number: int, edit: Edit, orientation: int) -> tuple[bytes, bool]:
-    """16-bit colour, of which Pillow would keep 8 bits."""
-    with tifffile.TiffFile(io.BytesIO(content)) as file:
-        page = file.pages[number].aspage()
-        pixels = np.ascontiguousarray(np.moveaxis(page.asarray(), page.axes.index("S"), -1))
-    raster = Raster(
-        pixels, "cmyk" if page.photometric == tifffile.PHOTOMETRIC.SEPARATED else "rgb", orientation
-    )
-    changed, buffer = raster.erase(edit, number).any(), io.BytesIO()
-    tifffile.imwrite(
-        buffer,
-        pixels,
-        photometric=page.photometric,
-        planarconfig="contig",
-        extrasamples=page.extrasamples,
-        compression=page.compression,
-        byteorder="<",
-    )
-    return buffer.getvalue(), bool(changed)
-
-
-def _page(content: bytes, image: TiffImageFile, number: int, edit: Edit) -> tuple[bytes, bool]:
-    """The erased page as a TIFF of its own, and whether anything was erased."""
-    orientation = image.tag_v2.get(ORIENTATION, 1)
-    depths = image.tag_v2.get(Tag.BitsPerSample, (1,))
-    if len(depths) > 2 and depths[0] == 16:
-        return _deep_page(content, number, edit, orientation)
-    compression = image.info.get("compression", "raw")
-    erased = erased_image(image, edit, 1, number)  # Pillow turns a TIFF upright as it loads it
-    page = image.copy() if erased is None else erased
-    if page.mode == "I;16B":
-        page = Image.fromarray(np.asarray(page).astype("<u2"))
-    if orientation in TURN_BACK:
-        page = page.transpose(TURN_BACK[orientation])
-    page.info = {}
+def _coded(frame: Frame, page: Any, image: TiffImageFile) -> bytes:
+    """The frame as a TIFF of its own."""
+    if not isinstance(frame, PilFrame):
+        buffer = io.BytesIO()
+        tifffile.imwrite(
+            buffer,
+            frame.pixels,
+            photometric=page.photometric,
+            planarconfig="contig",
+            extrasamples=page.extrasamples,
+            compression=page.compression,
+            byteorder="<",
+        )
+        return buffer.getvalue()
+    picture, compression = frame.image(), image.info.get("compression", "raw")
+    if picture.mode == "I;16B":
+        picture = Image.fromarray(np.asarray(picture).astype("<u2"))
+    if (orientation := image.tag_v2.get(ORIENTATION)) in TURN_BACK:  # Pillow turned it upright
+        picture = picture.transpose(TURN_BACK[orientation])
+    picture.info = {}
     return encoded(
-        page, "TIFF", compression=compression if compression in WRITABLE else "tiff_adobe_deflate"
-    ), erased is not None
+        picture,
+        "TIFF",
+        compression=compression if compression in WRITABLE else "tiff_adobe_deflate",
+    )
 
 
 def _append(file: bytearray, coded: bytes, tags: dict[int, tuple[int, Any]]) -> int:
@@ -119,17 +107,39 @@ def _append(file: bytearray, coded: bytes, tags: dict[int, tuple[int, Any]]) -> 
     return link
 
 
-def rewrite(content: bytes, image: Image.Image, edit: Edit, metadata: Metadata) -> bytes:
-    assert isinstance(image, TiffImageFile)
-    file, link, changed = bytearray(HEADER), 4, False
-    for number in frames(image):
-        if image.tag_v2.get(Tag.NewSubfileType, 0) & PREVIEW:
-            if number == 0:
-                raise ImageError("its first page is only a preview, as in a camera's raw file")
-            continue
-        tags = _kept_tags(image, metadata)
-        coded, erased = _page(content, image, number, edit)
-        changed |= erased
-        file[link : link + 4] = len(file).to_bytes(4, "little")
-        link = _append(file, coded, tags)
-    return bytes(file) if changed or metadata.strip else content
+class Tiff(PilDocument):
+    name = codec = "TIFF"
+    suffixes = (".tif", ".tiff")
+    media_type = "image/tiff"
+    signature = rb"II[*+]\0|MM\0[*+]"
+    new_modes = ("1", "L", "LA", "I;16", "P", "RGB", "RGBA")
+
+    def _page(self, number: int) -> Any:
+        return tifffile.TiffFile(io.BytesIO(self._content)).pages[number]
+
+    def _frames(self) -> Iterator[Frame]:
+        image: Any = self._opened(io.BytesIO(self._content))
+        for number in range(self.extent.frames):
+            image.seek(number)
+            depths = image.tag_v2.get(Tag.BitsPerSample, (1,))
+            if image.tag_v2.get(Tag.NewSubfileType, 0) & PREVIEW:
+                if number == 0:
+                    raise ImageError("its first page is only a preview, as in a camera's raw file")
+            elif len(depths) > 2 and depths[0] == 16:  # Pillow would keep 8 bits of colour
+                page = self._page(number)
+                pixels = np.ascontiguousarray(np.moveaxis(page.asarray(), page.axes.index("S"), -1))
+                is_cmyk = page.photometric == tifffile.PHOTOMETRIC.SEPARATED
+                orientation = image.tag_v2.get(ORIENTATION, 1)
+                yield Frame(pixels, "cmyk" if is_cmyk else "rgb", number, orientation, image.info)
+            else:
+                yield PilFrame.of_image(image, number)
+
+    def _rewrite(self, frames: Iterator[Frame], stream: BinaryIO, metadata: Metadata) -> None:
+        image: Any = self._opened(io.BytesIO(self._content))
+        file, link = bytearray(HEADER), 4
+        for frame in frames:
+            image.seek(frame.number)
+            file[link : link + 4] = len(file).to_bytes(4, "little")
+            coded = _coded(frame, self._page(frame.number), image)
+            link = _append(file, coded, _kept_tags(image, metadata))
+        stream.write(file)

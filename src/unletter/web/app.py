@@ -1,5 +1,6 @@
 """The endpoints. Uploads stay in memory, and are gone when the reply has been sent."""
 
+import io
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated
@@ -8,16 +9,16 @@ import numpy as np
 from fastapi import FastAPI, File, Form, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
-from PIL import Image
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 from starlette.formparsers import MultiPartParser
 
 from unletter.bulk.report import region_record
 from unletter.eraser import Eraser, Result
 from unletter.errors import UnletterError, UsageError
-from unletter.formats.files import format_of, rewrite_file
-from unletter.formats.images import opened, png_bytes, read_rgb
+from unletter.formats.frame import edited
+from unletter.formats.images import png_bytes, read_rgb
 from unletter.formats.masks import read_mask
+from unletter.formats.registry import open_document
 from unletter.imaging.pixels import scaled
 from unletter.imaging.regions import Region
 from unletter.selection import Selection, parse_box
@@ -116,12 +117,10 @@ def create_app(
             remaining.extend(result.remaining)
             return result
 
-        content = rewrite_file(image, edit, strip_metadata)
-        with opened(image) as picture:
-            media_type = Image.MIME[format_of(picture)]
-        return Response(
-            content, headers={"Unletter-Remaining": str(len(remaining))}, media_type=media_type
-        )
+        document, stream = open_document(image), io.BytesIO()
+        document.write(edited(document.frames(), edit), stream, strip_metadata)
+        headers = {"Unletter-Remaining": str(len(remaining))}
+        return Response(stream.getvalue(), headers=headers, media_type=document.media_type)
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
     return app

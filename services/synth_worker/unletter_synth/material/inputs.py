@@ -8,7 +8,8 @@ from unletter.datasets.annotations import Source, find_sources
 from unletter.datasets.sets import read_set
 from unletter.errors import ImageError, UsageError
 from unletter.finding.finder import available_detector
-from unletter.formats.images import opened, read_rgb, walk_images
+from unletter.formats.images import read_rgb, walk_images
+from unletter.formats.registry import open_document
 from unletter.runtime.console import say
 from unletter.training.settings import Settings
 from unletter_synth.material.study_cache import check_size
@@ -23,8 +24,7 @@ def _readable(sources: list[Source]) -> list[Source]:
     for source in sources:
         try:
             if len(good) < HEADERS_READ:
-                with opened(source.path) as image:
-                    check_size(*image.size)
+                check_size(*open_document(source.path).extent[:2])
             if not good:
                 read_rgb(source.path)
             good.append(replace(source, path=source.path.absolute()))
