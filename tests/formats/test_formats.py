@@ -3,15 +3,15 @@
 import io
 import struct
 from contextlib import suppress
-from types import SimpleNamespace
 
 import imagecodecs
 import numpy as np
 import pillow_heif
 import pytest
 import tifffile
-from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, JpegImagePlugin, PngImagePlugin
+from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, JpegImagePlugin
 
+from edits import dark, exif_with_thumbnail, nothing, tiff_bytes, whiten_corner
 from pictures import gradient, lettered, loaded, psnr, saved
 from unletter import ImageError
 from unletter.formats.images import read_rgb
@@ -33,19 +33,6 @@ LOSSLESS = [
 WITH_EXIF = ["JPEG", "PNG", "TIFF", "WEBP", "AVIF", "HEIF"]
 
 
-def whiten_corner(view, frame=0, plane="colour"):
-    """Paints the upright top left quarter white."""
-    image, mask = view.copy(), np.zeros(view.shape[:2], np.uint8)
-    if plane == "colour":
-        mask[: (len(view) + 1) // 2, : (view.shape[1] + 1) // 2] = 255
-    image[mask > 0] = 255
-    return SimpleNamespace(image=image, mask=mask)
-
-
-def nothing(view, *_):
-    return SimpleNamespace(image=view, mask=np.zeros(view.shape[:2], np.uint8))
-
-
 def noise(rng, mode, size):
     if mode == "I;16":
         pixels = rng.integers(0, 65536, size[::-1], np.uint16)
@@ -55,17 +42,6 @@ def noise(rng, mode, size):
     pixels[-1, -1, :3] = 255
     image = Image.fromarray(pixels)
     return image.convert(mode) if mode.endswith("A") else image.convert("RGB").convert(mode)
-
-
-def dark(size=(96, 64)):
-    return Image.fromarray(gradient(0, size) // 3)
-
-
-def exif_with_thumbnail(thumbnail, orientation=1):
-    """As a camera writes it: the thumbnail is the second directory."""
-    first = struct.pack("<HHHIHHHHI4sI", 2, 274, 3, 1, orientation, 0, 315, 2, 4, b"Ann\0", 38)
-    second = struct.pack("<HHHIIHHIII", 2, 513, 4, 1, 68, 514, 4, 1, len(thumbnail), 0)
-    return b"Exif\0\0II*\0\x08\0\0\0" + first + second + thumbnail
 
 
 @pytest.mark.parametrize(("file_format", "mode", "options"), LOSSLESS)
@@ -101,12 +77,6 @@ def test_sixteen_bit_colour_keeps_every_bit(channels):
         assert (result[:10, :15, 0] == 65535).all()
 
 
-def tiff_bytes(pixels, **options):
-    buffer = io.BytesIO()
-    tifffile.imwrite(buffer, pixels, **options)
-    return buffer.getvalue()
-
-
 @pytest.mark.parametrize("depth", [8, 10])
 def test_lossless_avif_stays_lossless(depth):
     pixels = (
@@ -135,7 +105,8 @@ def test_jpeg_keeps_its_tables_and_subsampling(mode, options):
     )
     assert JpegImagePlugin.get_sampling(after) == JpegImagePlugin.get_sampling(before)
     assert after.info.get("progressive") == before.info.get("progressive")
-    assert psnr(after.convert("RGB"), whiten_corner(np.array(before.convert("RGB"))).image) > 38
+    painted = Image.fromarray(whiten_corner(np.array(before.convert("RGB"))).image).convert(mode)
+    assert psnr(after, loaded(saved(painted, "JPEG", **options))) > 42
     assert rewrite_file(content, nothing) == content
 
 
@@ -169,51 +140,6 @@ def test_metadata_stays_unless_it_is_stripped(file_format, edit):
         assert result.info.get("dpi") == loaded(content).info.get("dpi")
     if edit is nothing and file_format not in ("AVIF", "HEIF"):
         assert np.array_equal(loaded(stripped), loaded(content))
-
-
-@pytest.mark.parametrize("file_format", ["JPEG", "PNG", "WEBP", "AVIF", "HEIF"])
-def test_no_thumbnail_survives(file_format):
-    thumbnail = saved(dark((16, 16)), "JPEG")
-    xmp = b"<x:xmpmeta><dc:title>Mine</dc:title>"
-    xmp += b"<xmp:Thumbnails><xmpGImg:image>SECRET</xmpGImg:image></xmp:Thumbnails></x:xmpmeta>"
-    text = PngImagePlugin.PngInfo()
-    text.add_itxt("XML:com.adobe.xmp", xmp.decode())
-    text.add_text("Title", "Holiday")
-    content = saved(
-        dark(),
-        file_format,
-        exif=exif_with_thumbnail(thumbnail),
-        xmp=xmp,
-        pnginfo=text,
-        thumbnails=[32],
-    )
-    result = rewrite_file(content, whiten_corner)
-    assert thumbnail not in result
-    assert b"SECRET" in content
-    assert b"SECRET" not in result
-    assert b"<dc:title>Mine" in result
-    assert (b"Holiday" in result) == (file_format == "PNG")
-    assert loaded(result).getexif()[Tag.Artist] == "Ann"
-    assert not loaded(result).info.get("thumbnails")
-
-
-def test_a_jpegs_previews_go_and_its_caption_stays():
-    preview = saved(dark((16, 16)), "JPEG")
-
-    def resource(code, data):
-        return b"8BIM" + struct.pack(">HHI", code, 0, len(data)) + data + b"\0" * (len(data) % 2)
-
-    photoshop = (
-        b"Photoshop 3.0\0"
-        + resource(0x040C, preview)
-        + resource(0x0404, b"\x1c\x02\x78\0\x07Caption")
-    )
-    extra = b"\xff\xed" + struct.pack(">H", len(photoshop) + 2) + photoshop
-    plain = saved(dark(), "JPEG", extra=extra) + preview
-    for content in (plain, saved(dark(), "MPO", save_all=True, append_images=[dark((32, 32))])):
-        result = rewrite_file(content, whiten_corner)
-        assert result.count(b"\xff\xd8\xff") == 1
-        assert (b"Caption" in result) == (content is plain)
 
 
 def test_a_tiffs_preview_page_goes():

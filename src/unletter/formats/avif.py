@@ -42,7 +42,9 @@ class Avif(PilDocument):
         if self.extent.frames > 1:
             raise ImageError("animated AVIF is supported at 8 bits and lossy only")
         pixels = imagecodecs.avif_decode(self._content)
-        return Frame.of_array(pixels, orientation=orientation_of(image), info=dict(image.info))
+        return Frame.of_array(
+            pixels, orientation=orientation_of(image), info=dict(image.info), depth=self._depth
+        )
 
     def _rewrite(self, frames: Iterator[Frame], stream: BinaryIO, metadata: Metadata) -> None:
         held = list(frames)

@@ -12,7 +12,7 @@ from typing import BinaryIO, ClassVar, NamedTuple
 
 from unletter.errors import ImageError
 from unletter.formats.frame import Frame
-from unletter.formats.limits import DECODING_ERRORS, check_pixels, decoding
+from unletter.formats.limits import DECODING_ERRORS, decoding
 from unletter.formats.metadata import Metadata
 
 Format = type["Document"]
@@ -50,7 +50,6 @@ class Document(ABC):
         self._source = source
         with decoding():
             self.extent = self._measure()
-        check_pixels(self.extent.width * self.extent.height)
 
     @classmethod
     def recognises(cls, head: bytes) -> bool:
@@ -103,7 +102,8 @@ class Document(ABC):
             return file.read()
 
     @abstractmethod
-    def _measure(self) -> Extent: ...
+    def _measure(self) -> Extent:
+        """From the header. Refuses a file that passes the format's limits."""
 
     @abstractmethod
     def _frames(self) -> Iterator[Frame]: ...

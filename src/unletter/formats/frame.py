@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any, Literal, Protocol
 
-import cv2
 import numpy as np
 from PIL import Image
 
 from unletter.errors import ImageError
+from unletter.formats.levels import Levels
 from unletter.formats.limits import check_pixels
+from unletter.formats.planes import CHANNELS, Colours, Plane, PlaneName
 
-Colours = Literal["grey", "rgb", "cmyk"]
-PlaneName = Literal["colour", "alpha"]
-CHANNELS: dict[Colours, int] = {"grey": 1, "rgb": 3, "cmyk": 4}
+Alpha = Literal["straight", "premultiplied"]
 # For each EXIF orientation: swap the axes, then step through rows, then through columns.
 ORIENTATIONS = {
     2: (0, 1, -1),
@@ -30,14 +28,22 @@ ORIENTATIONS = {
 @dataclass(eq=False)
 class Frame:
     pixels: np.ndarray
-    """(H, W, C) uint8 or uint16: the colour channels, then alpha if there is any."""
+    """(H, W, C) uint8 or uint16: the colour channels, then alpha and any others."""
     colours: Colours
     number: int = 0
     orientation: int = 1
     info: dict[Any, Any] = field(default_factory=dict)
     """Its duration, profile and other metadata, under Pillow's names."""
-    written: np.ndarray | None = field(default=None, init=False)
-    """(H, W) bool, set on the pixels that were erased; None if there are none."""
+    depth: int = 0
+    """The bits in a sample; by default, all that its type has."""
+    alpha: Alpha | None = "straight"
+    """What the first channel after the colours is, if there is one; None if it is no opacity."""
+    written: np.ndarray = field(init=False)
+    """(H, W) bool, set on the pixels that were erased."""
+
+    def __post_init__(self) -> None:
+        self.depth = self.depth or 8 * self.pixels.itemsize
+        self.written = np.zeros(self.pixels.shape[:2], bool)
 
     @staticmethod
     def of_array(pixels: np.ndarray, **fields: Any) -> "Frame":
@@ -58,72 +64,61 @@ class Frame:
 
     @property
     def is_changed(self) -> bool:
-        return self.written is not None
+        return bool(self.written.any())
 
     def upright(self, array: np.ndarray) -> np.ndarray:
         """A view through which the stored array can be written too."""
         swap, rows, columns = ORIENTATIONS.get(self.orientation, (0, 1, 1))
         return (array.swapaxes(0, 1) if swap else array)[::rows, ::columns]
 
-    def planes(self) -> Iterator["Plane"]:
-        """Colour and alpha are searched apart, so neither hides a copy of text from the other."""
-        colour, alpha = np.split(self.upright(self.pixels), [CHANNELS[self.colours]], axis=2)
-        yield Plane(self, "colour", colour)
-        if alpha.size and alpha.min() != alpha.max():
-            yield Plane(self, "alpha", alpha[..., :1])
+    def _plane(self, first: int, fitted: bool) -> Plane:
+        """The colours if `first` is 0, or else that one channel."""
+        colours, peak = "grey" if first else self.colours, 2**self.depth - 1
+        channels = self.upright(self.pixels)[..., first : first + CHANNELS[colours]]
+        fitted = fitted and colours != "cmyk"  # an amount of ink means the same in any picture
+        levels = Levels.fitted(channels, peak) if fitted else Levels(peak, peak)
+        name: PlaneName = "alpha" if first else "colour"
+        return Plane(name, channels, colours, levels, self.upright(self.written))
+
+    def planes(self) -> Iterator[Plane]:
+        """Upright. Each further channel is searched apart, so none hides a copy of the text."""
+        yield self._plane(0, fitted=True)
+        for channel in range(CHANNELS[self.colours], self.pixels.shape[2]):
+            if self.pixels[..., channel].min() != self.pixels[..., channel].max():
+                yield self._plane(channel, fitted=True)
+
+    @property
+    def _has_alpha(self) -> bool:
+        return bool(self.alpha) and self.pixels.shape[2] > CHANNELS[self.colours]
+
+    def shown(self, fitted: bool = True) -> np.ndarray:
+        """Upright uint8 RGB or RGBA, as bright as the eraser sees it unless `fitted` is False."""
+        colour = self._plane(0, fitted).view_bytes()
+        if not self._has_alpha:
+            return colour
+        alpha = self._plane(CHANNELS[self.colours], fitted=False).view_bytes()[..., 0]
+        if self.alpha == "premultiplied":
+            return np.array(Image.fromarray(np.dstack([colour, alpha]), "RGBa").convert("RGBA"))
+        return np.dstack([colour, alpha])
 
     def image(self) -> Image.Image:
-        """As it is stored, not upright, in a mode that Pillow has."""
-        pixels = self.pixels if self.pixels.dtype == np.uint8 else np.uint8(self.pixels >> 8)
-        mode = "CMYK" if self.colours == "cmyk" else None
-        image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels, mode)
+        """As it is stored, not upright, in the nearest mode that Pillow has."""
+        is_grey = CHANNELS[self.colours] == 1
+        if is_grey and self.depth > 8 and not self._has_alpha:
+            grey = np.uint16(np.rint(self.pixels[..., 0] * (65535 / (2**self.depth - 1))))
+            image = Image.fromarray(np.asarray(~grey if self.colours == "inverse grey" else grey))
+        elif self.colours == "cmyk" and not self._has_alpha:
+            inks = self.pixels[..., :4] >> max(0, self.depth - 8)
+            image = Image.fromarray(inks.astype(np.uint8), "CMYK")
+        else:
+            shown = self.shown(fitted=False)
+            stored = np.empty((*self.pixels.shape[:2], shown.shape[2]), np.uint8)
+            self.upright(stored)[:] = shown
+            image = Image.fromarray(stored)
+            if is_grey:
+                image = image.convert("LA" if self._has_alpha else "1" if self.depth == 1 else "L")
         image.info = dict(self.info)
         return image
-
-
-class Plane:
-    """Some of a frame's channels, as the RGB picture in which text is looked for."""
-
-    def __init__(self, frame: Frame, name: PlaneName, channels: np.ndarray):
-        self.frame, self.name, self._channels = frame, name, channels
-        # Scanners and cameras often use only 10 or 12 of 16 bits.
-        self._peak = np.iinfo(channels.dtype).max
-        if channels.dtype != np.uint8 and channels.shape[2] != 4:
-            self._peak = 2 ** max(8, int(channels.max()).bit_length()) - 1
-
-    @cached_property
-    def _levels(self) -> np.ndarray:
-        view = np.ascontiguousarray(self._channels)
-        if view.dtype == np.uint8:
-            return view
-        return np.atleast_3d(cv2.convertScaleAbs(view, alpha=255 / self._peak))
-
-    @cached_property
-    def view(self) -> np.ndarray:
-        """Upright (H, W, 3) uint8 RGB. It may share the frame's memory."""
-        if self._levels.shape[2] == 4:
-            return np.asarray(Image.fromarray(self._levels, "CMYK").convert("RGB"))
-        if self._levels.shape[2] == 1:
-            return cv2.cvtColor(self._levels, cv2.COLOR_GRAY2RGB)
-        return self._levels
-
-    def put(self, image: np.ndarray, mask: np.ndarray) -> None:
-        """Store a picture like `view` in the frame, where the (H, W) uint8 mask is set."""
-        if not mask.any():
-            return
-        channels, frame, written = self._channels, self.frame, mask > 0
-        if frame.written is None:
-            frame.written = np.zeros(frame.pixels.shape[:2], bool)
-        frame.upright(frame.written)[written] = True
-        new = image[written].astype(np.float32)
-        if channels.shape[2] == 4:
-            # The same share of black ink as around it, or the fill would show in print.
-            black = cv2.inpaint(self._levels[..., 3].copy(), mask, 2, cv2.INPAINT_NS)
-            key = np.minimum(black[written], 255 - new.max(1))[:, None]
-            new = np.c_[255 - new * 255 / np.maximum(255 - key, 1), key]
-        elif channels.shape[2] == 1:
-            new = new.mean(1, keepdims=True)
-        channels[written] = np.rint(new * (self._peak / 255)).clip(0, self._peak)
 
 
 class Edited(Protocol):

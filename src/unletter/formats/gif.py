@@ -28,7 +28,7 @@ class GifFrame(Frame):
     def words(self) -> np.ndarray:
         """(H, W) uint32 RGBA words, 0 where transparent, in colours that it already had."""
         pixels, written = self.pixels, self.written
-        if written is not None:
+        if self.is_changed:
             pixels[written] = self.palette[nearest_entries(pixels[written], self.palette)]
         words = pixels.view(np.uint32)[..., 0]
         words[pixels[..., 3] == 0] = 0

@@ -11,9 +11,8 @@ from unletter.errors import ImageError
 from unletter.formats.boxes import IDENTITY_MATRIX, is_rgb_coded
 from unletter.formats.document import Extent
 from unletter.formats.frame import Frame
-from unletter.formats.limits import check_total_pixels
 from unletter.formats.metadata import Metadata
-from unletter.formats.pil import PilDocument
+from unletter.formats.pil import PilDocument, checked_extent
 
 LOSSY = {"quality": 80}
 LOSSLESS = {"quality": -1, "chroma": 444, "matrix_coefficients": IDENTITY_MATRIX}
@@ -30,7 +29,7 @@ def _library() -> Any:
 
 class Heic(PilDocument):
     name, codec = "HEIC", "HEIF"
-    suffixes = (".heic", ".heif")
+    suffixes = (".heic", ".heif", ".hif")
     media_type = "image/heif"
     signature = rb"....ftyp(?:he[iv][cxms]|m[is]f1)"
     new_options: ClassVar[dict[str, Any]] = LOSSY
@@ -39,9 +38,7 @@ class Heic(PilDocument):
         return _library().open_heif(self._content, convert_hdr_to_8bit=False)
 
     def _measure(self) -> Extent:
-        widths, heights = zip(*(picture.size for picture in self._pictures()), strict=True)
-        check_total_pixels(int(np.dot(widths, heights)))
-        return Extent(max(widths), max(heights), len(widths))
+        return checked_extent([picture.size for picture in self._pictures()])
 
     def _frames(self) -> Iterator[Frame]:
         for number, picture in enumerate(self._pictures()):

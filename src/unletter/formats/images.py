@@ -1,43 +1,37 @@
 """Finding image files, and reading them as upright 8-bit RGB."""
 
 import io
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image
 
+from unletter.formats.folders import walk
 from unletter.formats.limits import decoding
 from unletter.formats.pil import on_white
-from unletter.formats.registry import SUFFIXES, open_document
+from unletter.formats.registry import open_document
 
 
 def walk_images(folder: Path, *skip: Path) -> Iterator[Path]:
     """Image files below `folder` in a fixed order, without hidden ones or those below `skip`."""
-    skipped = {path.resolve() for path in skip}
-    for parent, folders, names in os.walk(folder):
-        visible = (name for name in sorted(folders) if not name.startswith("."))
-        folders[:] = [name for name in visible if Path(parent, name).resolve() not in skipped]
-        for name in sorted(names):
-            if Path(name).suffix.lower() in SUFFIXES and not name.startswith("."):
-                yield Path(parent, name)
+    return (entry.path for entry in walk(folder, *skip) if not entry.reason)
 
 
 @contextmanager
 def opened(file: Path | bytes) -> Iterator[Image.Image]:
-    """Open an image; whatever is wrong with it, now or in the block, is an ImageError."""
-    open_document(file)
+    """As Pillow reads it; whatever is wrong with it, now or in the block, is an ImageError."""
+    open_document(file)  # for its limits, and its account of a file that is no picture
     with decoding(), Image.open(io.BytesIO(file) if isinstance(file, bytes) else file) as image:
         yield image
 
 
 def read_rgb(file: Path | bytes) -> np.ndarray:
-    with opened(file) as image:
-        ImageOps.exif_transpose(image, in_place=True)
-        return np.array(on_white(image))
+    """(H, W, 3) uint8: the first frame, upright, as a viewer shows it on white."""
+    shown = next(open_document(file).frames()).shown()
+    return shown if shown.shape[2] == 3 else np.array(on_white(Image.fromarray(shown)))
 
 
 def png_bytes(pixels: np.ndarray) -> bytes:

@@ -1,99 +1,86 @@
-"""JPEG: new pixels with the old tables and subsampling, among the old segments."""
+"""JPEG: new blocks among the old ones, and those of the old segments that are harmless."""
 
 import io
-import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO, ClassVar
 
 from PIL import Image, JpegImagePlugin
 
+from unletter.errors import ImageError
+from unletter.formats import jpeg_segments as markers
+from unletter.formats.document import Extent
 from unletter.formats.frame import Frame
-from unletter.formats.metadata import EXIF_HEADER, Metadata, clean_photoshop, holds_picture
+from unletter.formats.jpeg_blocks import replace_blocks
+from unletter.formats.jpeg_coefficients import Coefficients, can_transcode
+from unletter.formats.jpeg_segments import Header, Part, frame_header, parts_of, segment
+from unletter.formats.metadata import EXIF_HEADER, Metadata
 from unletter.formats.pil import PilDocument
 
-START, END, SCAN, COMMENT = b"\xff\xd8", 0xD9, 0xDA, 0xFE
-APP0, APP1, APP2, APP13, APP14, APP15 = 0xE0, 0xE1, 0xE2, 0xED, 0xEE, 0xEF
 XMP_HEADER, PHOTOSHOP_HEADER = b"http://ns.adobe.com/xap/1.0/\0", b"Photoshop 3.0\0"
-MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
 MAX_PAYLOAD = 65_533
 
 
-def _segment(marker: int, payload: bytes) -> bytes:
-    return bytes([0xFF, marker]) + (len(payload) + 2).to_bytes(2) + payload
-
-
-def _parts(content: bytes) -> Iterator[tuple[int, bytes, bytes]]:
-    """Marker, payload and the whole part, to the first image's end; previews may follow that."""
-    found = MARKER.search(content, len(START))
-    while found and (marker := found[0][1]) != END:
-        end = found.end() + int.from_bytes(content[found.end() : found.end() + 2])
-        following = MARKER.search(content, end)
-        stop = (following.start() if following else len(content)) if marker == SCAN else end
-        yield marker, content[found.end() + 2 : end], content[found.start() : stop]
-        found = following
-
-
-def _is_metadata(marker: int) -> bool:
-    """Adobe's segment is not: it says how the channels are coded."""
-    return marker == COMMENT or (APP0 <= marker <= APP15 and marker != APP14)
-
-
-def _kept_metadata(content: bytes, metadata: Metadata) -> Iterator[tuple[int, bytes | None]]:
-    parts = [(marker, payload) for marker, payload, _ in _parts(content) if _is_metadata(marker)]
-    # A preview may run over several segments of one kind, and only the first shows what it is.
-    with_pictures = {marker for marker, payload in parts if holds_picture(payload)}
+def _kept_metadata(parts: list[Part], metadata: Metadata) -> Iterator[tuple[int, bytes | None]]:
     photoshop = b""
-    for marker, payload in parts:
-        if marker == APP0 and payload.startswith(b"JFIF\0"):
+    for marker, payload, _ in parts:
+        if marker == markers.APP0 and payload.startswith(b"JFIF\0"):
             yield marker, payload[:12] + b"\0\0"  # a thumbnail of no size
-        elif marker == APP1 and payload.startswith(EXIF_HEADER):
+        elif marker == markers.APP1 and payload.startswith(EXIF_HEADER):
             yield marker, metadata.exif(payload)
-        elif marker == APP1 and payload.startswith(XMP_HEADER):
-            yield marker, metadata.xmp(payload)
-        elif marker == APP2 and payload.startswith(b"ICC_PROFILE\0"):
-            yield marker, payload
-        elif marker == APP13 and payload.startswith(PHOTOSHOP_HEADER):
+        elif marker == markers.APP1 and payload.startswith(XMP_HEADER):
+            packet = metadata.xmp(payload.removeprefix(XMP_HEADER))
+            yield marker, packet and XMP_HEADER + packet
+        elif marker == markers.APP13 and payload.startswith(PHOTOSHOP_HEADER):
             photoshop += payload.removeprefix(PHOTOSHOP_HEADER)
-        elif marker not in {APP0, APP1, APP2, *with_pictures} and not metadata.strip:
-            yield (
-                marker,
-                payload,
-            )  # the rest of those three are previews, depth maps and their index
-    resources, room = (
-        b"" if metadata.strip else clean_photoshop(photoshop),
-        MAX_PAYLOAD - len(PHOTOSHOP_HEADER),
-    )
+        elif (marker == markers.APP2 and payload.startswith(b"ICC_PROFILE\0")) or (
+            marker == markers.COMMENT and metadata.keeps_comment(payload)
+        ):
+            yield marker, payload
+    resources, room = metadata.photoshop(photoshop) or b"", MAX_PAYLOAD - len(PHOTOSHOP_HEADER)
     for start in range(0, len(resources), room):
-        yield APP13, PHOTOSHOP_HEADER + resources[start : start + room]
+        yield markers.APP13, PHOTOSHOP_HEADER + resources[start : start + room]
 
 
 class Jpeg(PilDocument):
     name = codec = "JPEG"
-    suffixes = (".jpg", ".jpeg", ".jfif")
+    suffixes = (".jpg", ".jpeg", ".jpe", ".jfif", ".jif", ".mpo")
     media_type = "image/jpeg"
     signature = rb"\xff\xd8\xff"
     new_options: ClassVar[dict[str, Any]] = {"quality": 95, "subsampling": 0}
     new_modes = ("L", "RGB")
 
+    def _measure(self) -> Extent:
+        try:
+            return super()._measure()
+        except ValueError:
+            if (bits := Header.of(frame_header(parts_of(self._content))).precision) != 8:
+                raise ImageError(f"JPEG of {bits} bits is not supported, only of 8") from None
+            raise
+
     def _frame_count(self, image: Image.Image) -> int:
         """What phones put after the first picture is no frame."""
         return 1
 
-    def _rewrite(self, frames: Iterator[Frame], stream: BinaryIO, metadata: Metadata) -> None:
-        (frame,), coded = frames, self._content
-        if frame.is_changed:
-            image: Any = self._opened(io.BytesIO(coded))
-            coded = self._recoded(
-                [frame],
-                qtables=image.quantization,
-                subsampling=JpegImagePlugin.get_sampling(image),
-                progressive="progressive" in image.info,
-                optimize=True,
-            )
-        kept = (
-            _segment(marker, payload)
-            for marker, payload in _kept_metadata(self._content, metadata)
-            if payload
+    def _coded(self, frame: Frame, parts: list[Part]) -> bytes:
+        if can_transcode(parts):
+            replace_blocks(coefficients := Coefficients(parts), frame)
+            return coefficients.encoded()
+        image: Any = self._opened(io.BytesIO(self._content))
+        return self._recoded(
+            [frame],
+            qtables=image.quantization or [[1] * 64],  # a lossless file has none
+            subsampling=max(0, JpegImagePlugin.get_sampling(image)),  # none for one that it lacks
+            progressive="progressive" in image.info,
+            optimize=True,
         )
-        picture = (part for marker, _, part in _parts(coded) if not _is_metadata(marker))
-        stream.writelines([START, *kept, *picture, bytes([0xFF, END])])
+
+    def _rewrite(self, frames: Iterator[Frame], stream: BinaryIO, metadata: Metadata) -> None:
+        (frame,), parts = frames, list(parts_of(self._content))
+        kept = (
+            segment(marker, payload)
+            for marker, payload in _kept_metadata(parts, metadata)
+            if payload and len(payload) <= MAX_PAYLOAD
+        )
+        coded = parts_of(self._coded(frame, parts)) if frame.is_changed else parts
+        picture = (part.whole for part in coded if not part.is_metadata)
+        stream.writelines([markers.START, *kept, *picture, markers.END])

@@ -11,15 +11,13 @@ from PIL import Image
 from unletter.errors import ImageError
 from unletter.formats.frame import Edit, Frame, edited
 from unletter.formats.metadata import Metadata
-from unletter.formats.pil import PilFrame
+from unletter.formats.pil import PilFrame, upright_image
 from unletter.formats.registry import open_document, rewrite_file
 
 HARMLESS_INFO = ("transparency", "duration", "loop", "background")
 
 
-def _as_image(frame: Frame, edit: Edit, metadata: Metadata) -> Image.Image:
-    (frame,) = edited([frame], edit)
-    image = frame.image()
+def _described(image: Image.Image, metadata: Metadata) -> Image.Image:
     info = image.info
     image.info = {name: info[name] for name in HARMLESS_INFO if name in info}
     image.info.update(metadata.options(info).items())
@@ -29,8 +27,9 @@ def _as_image(frame: Frame, edit: Edit, metadata: Metadata) -> Image.Image:
 def _from_path(path: Path, edit: Edit, strip_metadata: bool) -> Image.Image:
     document, stream = open_document(path), io.BytesIO()
     if document.extent.frames == 1:
-        (frame,) = document.frames()
-        return _as_image(frame, edit, Metadata(strip_metadata))
+        (frame,) = edited(document.frames(), edit)
+        image = frame.image() if frame.info.get("exif") else upright_image(frame)
+        return _described(image, Metadata(strip_metadata))
     document.write(edited(document.frames(), edit), stream, strip_metadata)
     return Image.open(stream)
 
@@ -43,7 +42,8 @@ def rewritten(image: object, edit: Edit, strip_metadata: bool) -> Any:
         (frame,) = edited([Frame.of_array(image.copy())], edit)
         return frame.pixels.reshape(image.shape)
     if isinstance(image, Image.Image):
-        return _as_image(PilFrame.of_image(image), edit, Metadata(strip_metadata))
+        (frame,) = edited([PilFrame.of_image(image)], edit)
+        return _described(frame.image(), Metadata(strip_metadata))
     if isinstance(image, str | os.PathLike):
         try:
             return _from_path(Path(image), edit, strip_metadata)

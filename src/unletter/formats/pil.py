@@ -10,10 +10,12 @@ from PIL import Image, ImageFile, ImageOps
 
 from unletter.errors import ImageError
 from unletter.formats.document import Document, Extent
-from unletter.formats.frame import Colours, Frame
+from unletter.formats.frame import Frame
 from unletter.formats.limits import check_pixels, check_total_pixels
-from unletter.formats.metadata import ORIENTATION, Metadata, orientation_of
+from unletter.formats.metadata import Metadata, orientation_of
+from unletter.formats.metadata.tags import ORIENTATION
 from unletter.formats.palette import nearest_entries
+from unletter.formats.planes import Colours
 
 MODES: dict[str, Colours] = {"L": "grey", "LA": "grey", "RGB": "rgb", "RGBA": "rgb", "CMYK": "cmyk"}
 # For the modes that a profile can describe: the colour space that its header names.
@@ -26,13 +28,23 @@ def encoded(image: Image.Image, file_format: str, **options: Any) -> bytes:
     return buffer.getvalue()
 
 
+def _is_translucent(image: Image.Image) -> bool:
+    return image.mode == "RGBA" and image.getchannel("A").getextrema() != (255, 255)
+
+
 def on_white(image: Image.Image) -> Image.Image:
-    """As a viewer shows it: 8-bit RGB."""
-    if image.mode.startswith("I"):
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    return image if image.mode == "RGB" else image.convert("RGB")
+    """An RGB or RGBA image as a viewer shows it."""
+    if _is_translucent(image):
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image)
+    return image.convert("RGB")
+
+
+def upright_image(frame: Frame) -> Image.Image:
+    """Its metadata no longer asks for a turn."""
+    image = frame.image()
+    image.getexif()[ORIENTATION] = frame.orientation
+    ImageOps.exif_transpose(image, in_place=True)
+    return image
 
 
 @dataclass(eq=False, kw_only=True)
@@ -73,7 +85,7 @@ class PilFrame(Frame):
             image = Image.frombytes(self.mode, stored.shape[1::-1], stored.data)
         else:
             image = self.original.copy()
-            if self.written is not None:
+            if self.is_changed:
                 image.paste(self._in_mode_of(image), mask=Image.fromarray(self.written))
         image.info = dict(self.info)
         return image
@@ -92,6 +104,15 @@ class PilFrame(Frame):
         return Image.fromarray(pixels).convert(self.mode, dither=Image.Dither.NONE)
 
 
+def checked_extent(sizes: list[tuple[int, int]]) -> Extent:
+    """Of frames that may differ in size."""
+    areas = [width * height for width, height in sizes]
+    check_pixels(max(areas))
+    check_total_pixels(sum(areas))
+    widths, heights = zip(*sizes, strict=True)
+    return Extent(max(widths), max(heights), len(sizes))
+
+
 class PilDocument(Document):
     codec: ClassVar[str]
     """Pillow's name for the format."""
@@ -108,9 +129,9 @@ class PilDocument(Document):
 
     def _measure(self) -> Extent:
         with self._reader() as file, self._opened(file) as image:
+            check_pixels(image.width * image.height)
             extent = Extent(*image.size, self._frame_count(image))
-        if extent.frames > 1:
-            check_total_pixels(extent.pixels)
+        check_total_pixels(extent.pixels)
         return extent
 
     def _frame_count(self, image: Image.Image) -> int:
@@ -149,13 +170,11 @@ class PilDocument(Document):
     @classmethod
     def _fitted(cls, frame: Frame) -> Image.Image:
         """Upright, in a mode that the format has."""
-        image = frame.image()
-        image.getexif()[ORIENTATION] = frame.orientation
-        ImageOps.exif_transpose(image, in_place=True)
+        image = upright_image(frame)
         info = image.info
         if image.mode not in cls.new_modes:
-            has_alpha = image.has_transparency_data and "RGBA" in cls.new_modes
-            image = image.convert("RGBA") if has_alpha else on_white(image)
+            image = Image.fromarray(frame.shown(fitted=False))
+            image = image if "RGBA" in cls.new_modes and _is_translucent(image) else on_white(image)
             image.info = {name: info[name] for name in info.keys() - {"transparency"}}
         if (info.get("icc_profile") or b"")[16:20] != PROFILE_SPACES.get(image.mode[0], b"RGB "):
             image.info.pop("icc_profile", None)  # it describes other channels

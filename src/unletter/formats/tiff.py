@@ -1,145 +1,102 @@
-"""TIFF: every page, each with its own depth, compression and tags."""
+"""TIFF: every page, each with its own depth, channels, compression and tags."""
 
 import io
 from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache, partial
+from itertools import accumulate
 from typing import Any, BinaryIO
 
-import numpy as np
 import tifffile
-from PIL import ExifTags, Image
-from PIL.TiffImagePlugin import ImageFileDirectory_v2, TiffImageFile
+from PIL import Image
+from PIL.ExifTags import Base as Tag
 
 from unletter.errors import ImageError
+from unletter.formats.document import Extent
 from unletter.formats.frame import Frame
-from unletter.formats.metadata import ORIENTATION, Metadata, clean_photoshop, holds_picture
-from unletter.formats.pil import PilDocument, PilFrame, encoded
+from unletter.formats.metadata import Metadata, directories
+from unletter.formats.metadata.directories import LONG, SHORT, Directory, Entry
+from unletter.formats.pil import PilDocument, checked_extent
+from unletter.formats.tiff_pixels import check_page, frame_of, orientation_of_page, strips_of
 
-Tag = ExifTags.Base
-HEADER = b"II*\0\x08\0\0\0"
-PREVIEW = 1  # the bit of NewSubfileType that marks a reduced copy of another page
-CODING = {
-    *(256, 257, 258, 259, 262, 266, 273, 277, 278, 279, 280, 281, 284, 292, 293, 317, 320),
-    *(322, 323, 324, 325, 338, 339, 347, *range(512, 522), 529, 530, 531, 532),
-}
-"""The tags that say how the pixels are stored."""
-LOOKS = {ORIENTATION, Tag.XResolution, Tag.YResolution, Tag.ResolutionUnit, Tag.InterColorProfile}
-OTHER_PICTURES = {Tag.SubIFDs, 37724}  # previews and pyramids; Photoshop's layers
-DIRECTORIES = (ExifTags.IFD.Exif, ExifTags.IFD.GPSInfo)
-WRITABLE = {"raw", "tiff_lzw", "tiff_adobe_deflate", "packbits", "group3", "group4", "lzma", "zstd"}
-TURN_BACK = {
-    2: Image.Transpose.FLIP_LEFT_RIGHT,
-    3: Image.Transpose.ROTATE_180,
-    4: Image.Transpose.FLIP_TOP_BOTTOM,
-    5: Image.Transpose.TRANSPOSE,
-    6: Image.Transpose.ROTATE_90,
-    7: Image.Transpose.TRANSVERSE,
-    8: Image.Transpose.ROTATE_270,
-}
+MEANING = dict.fromkeys(
+    (Tag.ColorMap, Tag.ExtraSamples, Tag.InkSet, Tag.InkNames, Tag.NumberOfInks, Tag.DotRange)
+)
+"""The tags that say what the samples stand for."""
+UNITS_PER_INCH = {tifffile.RESUNIT.INCH: 1, tifffile.RESUNIT.CENTIMETER: 2.54}
 
 
-def _kept_tags(image: TiffImageFile, metadata: Metadata) -> dict[int, tuple[int, Any]]:
-    """By number: type and value."""
-    tags = {}
-    for tag, value in image.tag_v2.items():
-        if tag in CODING | OTHER_PICTURES or (metadata.strip and tag not in LOOKS):
-            continue
-        kind = image.tag_v2.tagtype[tag]
-        if tag in DIRECTORIES:
-            inner = image.getexif().get_ifd(tag).items()
-            kind, value = (
-                4,
-                {t: v for t, v in inner if not holds_picture(v) and t != ExifTags.IFD.Interop},
-            )
-        elif tag == Tag.XMLPacket:
-            value = metadata.xmp(value[0] if isinstance(value, tuple) else value)
-        elif tag == Tag.ImageResources:
-            value = clean_photoshop(value)
-        if value not in (b"", None):
-            tags[tag] = kind, value
-    return tags
+def _info(page: Any) -> dict[str, Any]:
+    names = {"icc_profile": Tag.InterColorProfile, "xmp": Tag.XMLPacket}
+    info = {name: page.tags[tag].value for name, tag in names.items() if tag in page.tags}
+    if Tag.XResolution in page.tags and (units := UNITS_PER_INCH.get(page.resolutionunit)):
+        info["dpi"] = tuple(units * dots for dots in page.resolution)
+    return info
 
 
-def _coded(frame: Frame, page: Any, image: TiffImageFile) -> bytes:
-    """The frame as a TIFF of its own."""
-    if not isinstance(frame, PilFrame):
-        buffer = io.BytesIO()
-        tifffile.imwrite(
-            buffer,
-            frame.pixels,
-            photometric=page.photometric,
-            planarconfig="contig",
-            extrasamples=page.extrasamples,
-            compression=page.compression,
-            byteorder="<",
-        )
-        return buffer.getvalue()
-    picture, compression = frame.image(), image.info.get("compression", "raw")
-    if picture.mode == "I;16B":
-        picture = Image.fromarray(np.asarray(picture).astype("<u2"))
-    if (orientation := image.tag_v2.get(ORIENTATION)) in TURN_BACK:  # Pillow turned it upright
-        picture = picture.transpose(TURN_BACK[orientation])
-    picture.info = {}
-    return encoded(
-        picture,
-        "TIFF",
-        compression=compression if compression in WRITABLE else "tiff_adobe_deflate",
-    )
-
-
-def _append(file: bytearray, coded: bytes, tags: dict[int, tuple[int, Any]]) -> int:
-    """Add a page, and give the place of its link to the next.
-
-    Written here because libtiff, which Pillow compresses with, drops EXIF and GPS directories.
-    """
-    page = TiffImageFile(io.BytesIO(coded)).tag_v2
-    strips = [
-        coded[start : start + size]
-        for start, size in zip(page[Tag.StripOffsets], page[Tag.StripByteCounts], strict=True)
-    ]
-    starts = np.cumsum([0, *map(len, strips[:-1])]).tolist()  # counted from the directory's end
-    coding = {tag: (page.tagtype[tag], page[tag]) for tag in CODING & page.keys()}
-    directory = ImageFileDirectory_v2()
-    for tag, (kind, value) in (tags | coding | {Tag.StripOffsets: (4, tuple(starts))}).items():
-        directory.tagtype[tag], directory[tag] = kind, value
-    link = len(file) + 2 + 12 * len(directory)
-    file += directory.tobytes(len(file)) + b"".join(strips)
-    file += b"\0" * (len(file) % 2)
-    return link
+def _packed_page(tags: Directory, strips: list[bytes], order: str, at: int) -> bytearray:
+    sizes = [len(strip) for strip in strips]
+    tags[Tag.StripOffsets] = tags[Tag.StripByteCounts] = Entry.of(order, LONG, sizes)
+    start = at + len(directories.packed(tags, order, at))
+    tags[Tag.StripOffsets] = Entry.of(order, LONG, list(accumulate(sizes[:-1], initial=start)))
+    return bytearray().join([directories.packed(tags, order, at), *strips, bytes(sum(sizes) % 2)])
 
 
 class Tiff(PilDocument):
     name = codec = "TIFF"
     suffixes = (".tif", ".tiff")
     media_type = "image/tiff"
-    signature = rb"II[*+]\0|MM\0[*+]"
+    signature = rb"(?!.{128}DICM)(?:II[*+]\0|MM\0[*+])"
     new_modes = ("1", "L", "LA", "I;16", "P", "RGB", "RGBA")
 
-    def _page(self, number: int) -> Any:
-        return tifffile.TiffFile(io.BytesIO(self._content)).pages[number]
+    @contextmanager
+    def _pages(self) -> Iterator[list[Any]]:
+        """Without those that are reduced copies of another."""
+        plain = {"is_lsm": False, "is_ndpi": False, "is_scanimage": False}
+        with self._reader() as file, tifffile.TiffFile(file, **plain) as tiff:  # type: ignore[arg-type]
+            pages = [page.aspage() for page in tiff.pages]
+            file.seek(tiff.pages.next_page_offset or 0)
+            if not pages or any(file.read(tiff.tiff.offsetsize)):  # tifffile stops in silence
+                raise ValueError(f"its page {len(pages) + 1} cannot be found")
+            if pages[0].is_reduced:
+                raise ImageError("its first page is only a preview, as in a camera's raw file")
+            yield [page for page in pages if not page.is_reduced]
+
+    def _measure(self) -> Extent:
+        sizes = []
+        with self._pages() as pages:
+            for page in pages:
+                check_page(page)
+                is_turned = orientation_of_page(page) in (5, 6, 7, 8)
+                sizes.append((page.imagewidth, page.imagelength)[:: -1 if is_turned else 1])
+        return checked_extent(sizes)
 
     def _frames(self) -> Iterator[Frame]:
-        image: Any = self._opened(io.BytesIO(self._content))
-        for number in range(self.extent.frames):
-            image.seek(number)
-            depths = image.tag_v2.get(Tag.BitsPerSample, (1,))
-            if image.tag_v2.get(Tag.NewSubfileType, 0) & PREVIEW:
-                if number == 0:
-                    raise ImageError("its first page is only a preview, as in a camera's raw file")
-            elif len(depths) > 2 and depths[0] == 16:  # Pillow would keep 8 bits of colour
-                page = self._page(number)
-                pixels = np.ascontiguousarray(np.moveaxis(page.asarray(), page.axes.index("S"), -1))
-                is_cmyk = page.photometric == tifffile.PHOTOMETRIC.SEPARATED
-                orientation = image.tag_v2.get(ORIENTATION, 1)
-                yield Frame(pixels, "cmyk" if is_cmyk else "rgb", number, orientation, image.info)
-            else:
-                yield PilFrame.of_image(image, number)
+        image = cache(lambda: self._opened(io.BytesIO(self._content)))
+
+        def by_pillow(number: int) -> Image.Image:
+            image().seek(number)
+            image().load()
+            return image()
+
+        with self._pages() as pages:
+            for page in pages:
+                yield frame_of(page, _info(page), partial(by_pillow, page.index))
 
     def _rewrite(self, frames: Iterator[Frame], stream: BinaryIO, metadata: Metadata) -> None:
-        image: Any = self._opened(io.BytesIO(self._content))
-        file, link = bytearray(HEADER), 4
-        for frame in frames:
-            image.seek(frame.number)
-            file[link : link + 4] = len(file).to_bytes(4, "little")
-            coded = _coded(frame, self._page(frame.number), image)
-            link = _append(file, coded, _kept_tags(image, metadata))
-        stream.write(file)
+        source = directories.Reader(self._content)
+        order = source.order
+        at = stream.write(directories.header(order))
+        with self._pages() as pages:
+            for page, frame in zip(pages, frames, strict=True):
+                strips, coding = strips_of(frame, page, order)
+                tags = metadata.directory(source, page.offset)
+                tags |= source.directory(page.offset, MEANING)
+                for tag, values in coding.items():
+                    tags[tag] = Entry.of(order, LONG if max(values) >> 16 else SHORT, values)
+                packed = _packed_page(tags, strips, order, at)
+                at += len(packed)
+                if page is not pages[-1]:
+                    link = directories.link_place(tags)
+                    packed[link : link + 4] = Entry.of(order, LONG, [at]).data
+                stream.write(packed)

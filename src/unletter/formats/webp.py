@@ -8,6 +8,7 @@ from unletter.formats.metadata import Metadata
 from unletter.formats.pil import PilDocument
 
 LOSSY_QUALITY = 92
+PICTURE_CHUNKS = {b"VP8 ", b"VP8L", b"ALPH", b"ANIM", b"ANMF", b"ICCP"}
 EXIF_FLAG, XMP_FLAG = 0x08, 0x04
 
 
@@ -25,7 +26,7 @@ def _stripped(content: bytes, exif: bytes | None) -> bytes:
     for kind, data in _chunks(content):
         if kind == b"VP8X":
             data = bytes([data[0] & ~XMP_FLAG & ~(0 if exif else EXIF_FLAG)]) + data[1:]
-        elif kind in (b"EXIF", b"XMP "):
+        elif kind not in PICTURE_CHUNKS:
             data = (exif or b"") if kind == b"EXIF" else b""
         if data:
             body += kind + len(data).to_bytes(4, "little") + data + b"\0" * (len(data) % 2)
