@@ -7,22 +7,8 @@ import pytest
 from PIL import Image
 
 from pictures import lettered, psnr, saved
-from unletter.cli.main import main
 
 PICTURE = lettered()
-
-
-@pytest.fixture
-def erase(tmp_path, monkeypatch, capsys):
-    """Runs the command in a folder that holds `in/a.png`; gives its status and messages."""
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "in/sub").mkdir(parents=True)
-    (tmp_path / "in/a.png").write_bytes(saved(PICTURE.image, "PNG"))
-
-    def call(line):
-        return main(["erase", "--detector", "builtin", *line.split()]), capsys.readouterr().err
-
-    return call
 
 
 def is_clean(path):
@@ -51,8 +37,8 @@ def test_a_folder_is_mirrored_and_a_broken_file_stops_nothing(erase, tmp_path):
     status, said = erase("in -o in/out")
     assert status == 1
     assert "[red]bad\\x1b[2J.png: not an image" in said
-    assert said.endswith("3 erased, 1 failed\n")
-    assert erase("in -o in/out")[1].endswith("3 done before, 1 failed\n")
+    assert said.endswith("3 erased, 1 failed, 2 passed over\n")
+    assert erase("in -o in/out")[1].endswith("3 done before, 1 failed, 2 passed over\n")
     assert files_in(tmp_path / "in/out") == {"a.png", *names}
     assert all(is_clean(tmp_path / "in/out" / name) for name in names)
 
@@ -63,9 +49,7 @@ def test_a_second_run_redoes_only_what_is_out_of_date(erase, tmp_path):
     assert "1 done before" in erase("in -o out --report r.json")[1]
     assert json.loads((tmp_path / "r.json").read_text())["images"][0]["frames"][0]["erased"]
     assert "1 erased" in erase("in -o out --method blur")[1]
-    assert "1 outlined" in erase("in -o out --dry-run")[1]
-    assert "1 erased" in erase("in -o out")[1]
-    result.write_bytes(b"damaged")
+    result.unlink()
     assert "1 erased" in erase("in -o out")[1]
     source.write_bytes(saved(PICTURE.ground, "PNG"))
     assert "1 without text" in erase("in -o out")[1]
@@ -164,7 +148,7 @@ def test_words_are_written_only_when_asked_for(erase, ocr_models, tmp_path):
     erase("in -o out --detector auto --only 555 --report plain.json")
     report = json.loads((tmp_path / "plain.json").read_text())
     (frame,) = report["images"][0]["frames"]
-    assert (report["format_version"], report["detector"]) == (1, "auto")
+    assert (report["format_version"], report["detector"]) == (2, "auto")
     assert [len(frame[name]) for name in ("erased", "kept", "remaining")] == [1, 1, 0]
     assert b"Call" not in (tmp_path / "plain.json").read_bytes()
     erase("in -o out --detector auto --only 555 --report words.json --report-text")

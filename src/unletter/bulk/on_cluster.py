@@ -12,7 +12,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from unletter.bulk.pools import MakeEraser, Tasks, one_core_eraser
+from unletter.bulk.pools import MakeEraser, Records, Tasks, one_core_eraser
 from unletter.bulk.report import Record
 from unletter.bulk.task import Options
 from unletter.errors import UsageError
@@ -62,7 +62,7 @@ def _erased(tasks: list[Any], arguments: tuple) -> Iterator[Record]:
 
 def on_cluster(
     make: MakeEraser, options: Options, address: str, places: Sequence[Path], tasks: Tasks
-) -> Iterator[Record | None]:
+) -> Records:
     """`places` are the inputs, and last the output folder."""
     # A new name in the output folder: a node that has a folder of its own there cannot pass.
     with running_ray(address), tempfile.NamedTemporaryFile(dir=places[-1], prefix=".") as marker:

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from unletter.errors import UsageError
-from unletter.formats.images import walk_images
+from unletter.formats.folders import Entry, walk
 from unletter.formats.registry import SUFFIXES
+
+NAMED_IN_ERROR = 3
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Plan:
     def __init__(
         self, inputs: Sequence[Path], output: Path, overwrite: bool, ignored: Sequence[Path] = ()
     ):
-        """`ignored` names folders that hold other things than inputs, such as masks."""
+        """`ignored` names files and folders that are no inputs, such as masks."""
         self._inputs, self._output, self._ignored = (
             list(dict.fromkeys(inputs)),
             output,
@@ -55,9 +57,27 @@ class Plan:
                 raise UsageError(
                     f"the output would replace the input {path}; give --overwrite if that is meant"
                 )
-        self.count = sum(1 for _ in self)
+        self.count = 0
+        self.others: dict[tuple[str, str], tuple[Path, int]] = {}
+        """What is passed over, by reason and suffix: the first of them, and their number."""
+        for _, (path, reason) in self._entries():
+            if reason:
+                first, number = self.others.get(kind := (reason, path.suffix.lower()), (path, 0))
+                self.others[kind] = first, number + 1
+            else:
+                self.count += 1
         if not self.count:
-            raise UsageError(f"no images in {', '.join(map(str, self._inputs))}")
+            found = "".join(f"; {line}" for line in self.passed_over_lines()[:NAMED_IN_ERROR])
+            raise UsageError(f"no images in {', '.join(map(str, self._inputs))}{found}")
+
+    def passed_over_lines(self) -> list[str]:
+        return [
+            f"passed over {first}{f' and {number - 1} more like it' * (number > 1)}: {reason}"
+            for (reason, _), (first, number) in self.others.items()
+        ]
+
+    def passed_over(self) -> Iterator[Entry]:
+        return (entry for _, entry in self._entries() if entry.reason) if self.others else iter(())
 
     def _place(self, path: Path) -> Path:
         """One folder is mirrored into the output; several inputs each keep their name in it."""
@@ -65,13 +85,15 @@ class Plan:
             return self._output
         return self._output / (path.resolve().name if path.is_dir() else path.name)
 
-    def __iter__(self) -> Iterator[Job]:
+    def _entries(self) -> Iterator[tuple[Path, Entry]]:
         for path in self._inputs:
-            place = self._place(path)
-            for source in walk_images(path, *self._ignored) if path.is_dir() else [path]:
-                target = place / source.relative_to(path)
-                yield Job(
-                    source,
-                    target,
-                    Path(source.name) if self.is_single else target.relative_to(self._output),
-                )
+            entries = walk(path, *self._ignored) if path.is_dir() else [Entry(path)]
+            yield from ((path, entry) for entry in entries)
+
+    def __iter__(self) -> Iterator[Job]:
+        places = {path: self._place(path) for path in self._inputs}
+        for path, (source, reason) in self._entries():
+            if not reason:
+                target = places[path] / source.relative_to(path)
+                name = Path(source.name) if self.is_single else target.relative_to(self._output)
+                yield Job(source, target, name)

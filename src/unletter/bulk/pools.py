@@ -4,28 +4,30 @@ import multiprocessing
 import os
 import signal
 import threading
-import warnings
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import (
     BrokenExecutor,
     Executor,
     Future,
     ProcessPoolExecutor,
     ThreadPoolExecutor,
+    wait,
 )
-from functools import partial
+from contextlib import suppress
+from functools import cache, partial
 from typing import Any
 
 import cv2
 import psutil
 
-from unletter.bulk.report import Record
+from unletter.bulk.report import Record, failure_record
 from unletter.bulk.task import Options, Task, erase_file
 from unletter.eraser import Eraser
-from unletter.errors import UnletterError
+from unletter.errors import ImageError
 from unletter.finding import Detector
 from unletter.finding.ocr import model_folders
+from unletter.runtime.console import quieten_codecs
 from unletter.runtime.threads import usable_cores
 
 FILES_PER_PROCESS = 50  # fewer would not repay the time that it takes to start
@@ -33,12 +35,13 @@ BYTES_PER_PROCESS = 1.5e9
 BYTES_PER_PIXEL = 60
 MAX_DEFAULT_PROCESSES = 16
 Tasks = Iterator[Task | None]
-Pool = Callable[[Tasks], Iterator[Record | None]]
-"""One record for each task, and None for None."""
+Records = Generator[Record | None, None, None]
+"""One for each task, and None for None. Closing it waits for the tasks that are under way."""
+Pool = Callable[[Tasks], Records]
 MakeEraser = Callable[..., Eraser]
 """It can be pickled, and takes `threads`."""
 
-_erase_here: Callable[[Task], Record]
+_eraser_here: Callable[[], Callable[[Task], Record]]
 
 
 def same_eraser(detector: Detector, **options: Any) -> Eraser:
@@ -53,42 +56,56 @@ def default_processes(files: int) -> int:
     return max(1, min(usable_cores(), room, MAX_DEFAULT_PROCESSES, files // FILES_PER_PROCESS))
 
 
-def _in_order(
-    executor: Executor,
-    erase: Callable[[Task], Record],
-    ahead: int,
-    most_pixels: float,
-    tasks: Tasks,
-) -> Iterator[Record | None]:
+class _Workers:
+    """An executor that is started anew after one of its processes has died."""
+
+    def __init__(self, start: Callable[[], Executor], erase: Callable[[Task], Record]):
+        self._start, self._erase, self.executor = start, erase, start()
+
+    def submit(self, task: Task) -> Future[Record]:
+        try:
+            return self.executor.submit(self._erase, task)
+        except BrokenExecutor:
+            self.executor.shutdown()
+            self.executor = self._start()
+            return self.executor.submit(self._erase, task)
+
+
+def _in_order(workers: _Workers, ahead: int, most_pixels: float, tasks: Tasks) -> Records:
     """No task is started while one of more than `most_pixels` is under way."""
-    pending: deque[Future[Record] | None] = deque()
+    pending: deque[tuple[Task, Future[Record]] | None] = deque()
 
     def oldest() -> Record | None:
-        return future.result() if (future := pending.popleft()) else None
+        if not (started := pending.popleft()):
+            return None
+        task, future = started
+        with suppress(BrokenExecutor):
+            return future.result()
+        # One death fails all that were under way. Alone, each shows whether it was the cause.
+        wait([other[1] for other in pending if other])
+        with suppress(BrokenExecutor):
+            return workers.submit(task).result()
+        return failure_record(ImageError("its process died, perhaps for lack of memory"))
 
     try:
         for task in tasks:
-            pending.append(executor.submit(erase, task) if task else None)
+            pending.append((task, workers.submit(task)) if task else None)
             while len(pending) >= (1 if task and task.pixels > most_pixels else ahead):
                 yield oldest()
         while pending:
             yield oldest()
-    except BrokenExecutor as error:
-        raise UnletterError(
-            "an erasing process died, perhaps for lack of memory; "
-            "run the same command with a lower --jobs to go on"
-        ) from error
     finally:
-        executor.shutdown(cancel_futures=True)
+        workers.executor.shutdown(cancel_futures=True)
 
 
-def in_threads(eraser: Eraser, options: Options, tasks: Tasks) -> Iterator[Record | None]:
+def in_threads(eraser: Eraser, options: Options, tasks: Tasks) -> Records:
     """One file is decoded or written while another is in the networks, which use every core."""
-    return _in_order(ThreadPoolExecutor(2), partial(erase_file, eraser, options), 2, 12e6, tasks)
+    workers = _Workers(partial(ThreadPoolExecutor, 2), partial(erase_file, eraser, options))
+    return _in_order(workers, 2, 12e6, tasks)
 
 
 def one_core_eraser(make: MakeEraser, options: Options) -> Callable[[Task], Record]:
-    warnings.filterwarnings("ignore", module=r"PIL\.")
+    quieten_codecs()
     cv2.setNumThreads(1)
     return partial(erase_file, make(threads=1), options)
 
@@ -100,21 +117,20 @@ def _leave_with_parent() -> None:
 
 
 def _start_process(make: MakeEraser, options: Options) -> None:
-    global _erase_here
+    global _eraser_here
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_leave_with_parent, daemon=True).start()
-    _erase_here = one_core_eraser(make, options)
+    # Made by the first task, so that an error here reaches the user and is no death.
+    _eraser_here = cache(partial(one_core_eraser, make, options))
 
 
 def _erase_in_process(task: Task) -> Record:
-    return _erase_here(task)
+    return _eraser_here()(task)
 
 
-def in_processes(
-    make: MakeEraser, options: Options, count: int, tasks: Tasks
-) -> Iterator[Record | None]:
+def in_processes(make: MakeEraser, options: Options, count: int, tasks: Tasks) -> Records:
     """Each has a core and its own models, so none waits for Python's lock."""
     context = multiprocessing.get_context("spawn")
-    executor = ProcessPoolExecutor(count, context, _start_process, (make, options))
+    start = partial(ProcessPoolExecutor, count, context, _start_process, (make, options))
     most_pixels = psutil.virtual_memory().available / count / BYTES_PER_PIXEL
-    return _in_order(executor, _erase_in_process, 3 * count, most_pixels, tasks)
+    return _in_order(_Workers(start, _erase_in_process), 3 * count, most_pixels, tasks)

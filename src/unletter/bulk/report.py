@@ -1,17 +1,19 @@
 """The JSON report, written as the run goes so that its size costs no memory."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from unletter.eraser import Result
+from unletter.errors import UnletterError
+from unletter.formats.folders import Entry
 from unletter.imaging.regions import Region
 from unletter.runtime.atomic import replacing_file
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 Record = dict[str, Any]
 
 
@@ -32,25 +34,31 @@ def frame_record(result: Result, frame: int, plane: str, words: bool) -> Record:
     return {"frame": frame, "plane": plane, "width": width, "height": height, **regions}
 
 
+def _list_writer(file: BinaryIO) -> Callable[[Record], object]:
+    separators = chain([b"\n"], repeat(b",\n"))
+    return lambda record: file.write(next(separators) + json.dumps(record).encode())
+
+
 @contextmanager
 def reporting(
-    path: Path | None, detector: str, method: str
+    path: Path | None, detector: str, method: str, passed_over: Iterable[Entry]
 ) -> Iterator[Callable[[Record], object]]:
+    """Yields what takes each image's record."""
     if path is None:
         yield lambda _: None
         return
     with replacing_file(path) as file:
-        head = {
-            "format_version": FORMAT_VERSION,
-            "detector": detector,
-            "method": method,
-            "images": [],
-        }
-        file.write(json.dumps(head).removesuffix("]}").encode())
-        separators = chain([b"\n"], repeat(b",\n"))
-        yield lambda record: file.write(next(separators) + json.dumps(record).encode())
+        head = {"format_version": FORMAT_VERSION, "detector": detector, "method": method}
+        file.write(json.dumps(head).removesuffix("}").encode() + b', "passed_over": [')
+        write = _list_writer(file)
+        for entry in passed_over:
+            write({"input": str(entry.path), "reason": entry.reason})
+        file.write(b'\n], "images": [')
+        yield _list_writer(file)
         file.write(b"\n]}\n")
 
 
 def failure_record(error: Exception) -> Record:
-    return {"status": "failed", "error": str(error) or type(error).__name__}
+    if isinstance(error, UnletterError | OSError | MemoryError):
+        return {"status": "failed", "error": str(error) or type(error).__name__}
+    return {"status": "failed", "error": f"erasing failed, through no fault of the file: {error!r}"}

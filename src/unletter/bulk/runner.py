@@ -1,24 +1,35 @@
 """Taking a plan's files through a pool: what may be skipped, what may be replaced, what is done."""
 
-from collections.abc import Iterator
-from itertools import tee
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 
-from unletter.bulk.ledger import Ledger, fingerprint
+from unletter.bulk.ledger import Ledger, Origin, fingerprint
 from unletter.bulk.masks import matching_mask, saved_name
+from unletter.bulk.outputs import Output, place_digest
 from unletter.bulk.plan import Job, Plan, same_file
 from unletter.bulk.pools import Pool
 from unletter.bulk.report import Record, failure_record
 from unletter.bulk.task import Options, Task
-from unletter.errors import ImageError
+from unletter.errors import ImageError, UnletterError
 from unletter.formats.registry import open_document
 
 
 class Runner:
-    def __init__(self, pool: Pool, plan: Plan, options: Options, ledger: Ledger, settings: object):
+    def __init__(
+        self,
+        pool: Pool,
+        plan: Plan,
+        options: Options,
+        ledger: Ledger,
+        settings: object,
+        old_settings: object,
+    ):
         """`settings` is whatever, besides the files themselves, decides a result."""
         self._pool, self._plan, self._options = pool, plan, options
-        self._ledger, self._settings = ledger, settings
+        self._ledger, self._settings, self._old_settings = ledger, settings, old_settings
+        self._may_skip = not (options.words or plan.is_single)
 
     def _mask_path(self, job: Job) -> Path | None:
         mask = self._options.mask
@@ -30,66 +41,85 @@ class Runner:
             return place
         return place / saved_name(job.name)
 
-    def _outputs(self, job: Job) -> Iterator[Path]:
-        return filter(None, (job.target, self._saved_mask_path(job)))
-
-    def _state(self, job: Job) -> object:
+    def _fingerprints(self, job: Job) -> list[object]:
         paths = job.source, job.target, self._mask_path(job), self._saved_mask_path(job)
-        return [self._settings, *map(fingerprint, paths)]
+        return [*map(fingerprint, paths)]
 
-    def _check_free(self, job: Job) -> None:
-        """Only a file that was named, or that an earlier run wrote, is replaced unasked."""
-        if self._options.overwrite:
+    def _done(self, job: Job, settings: object) -> Record | None:
+        return self._ledger.record_if_current(job.name, [settings, *self._fingerprints(job)])
+
+    def _check_free(self, job: Job, output: Output) -> None:
+        is_preview = self._options.dry_run
+        if self._options.overwrite or not output.found:
             return
-        for path in self._outputs(job):
-            if same_file(path, job.source):
-                raise ImageError(f"{path} is the input itself; give --overwrite to replace it")
-            if (
-                path.exists()
-                and not self._plan.is_single
-                and not self._ledger.knows(self._key(job, path))
-            ):
-                raise ImageError(
-                    f"{path} exists, and was not written by unletter; "
-                    "give --overwrite to replace it"
-                )
-
-    def _key(self, job: Job, path: Path) -> Path:
-        """The ledger's name for an output: relative for images, so that their folder can move."""
-        return job.name if path == job.target else path.resolve()
+        if same_file(output.path, job.source):
+            objection: str | None = "is the input itself"
+        elif (self._plan.is_single and not is_preview) or self._done(job, self._old_settings):
+            return
+        else:
+            objection = output.objection(self._ledger, is_preview)
+        if objection:
+            advice = "choose another output" if is_preview else "give --overwrite to replace it"
+            raise ImageError(f"{output.path} {objection}; {advice}")
 
     def _task(self, job: Job) -> Task | Record:
         """A record if there is nothing to do, or nothing can be done."""
         try:
-            state = self._state(job)
-            if not self._options.words and (
-                done := self._ledger.record_if_current(job.name, state)
-            ):
+            if self._may_skip and (done := self._done(job, self._settings)):
                 return done | {"skipped": True}
-            self._check_free(job)
-            pixels = open_document(job.source).extent.pixels
-            task = Task(job, self._mask_path(job), self._saved_mask_path(job), pixels)
-        except (ImageError, OSError) as error:
+            # An image's name in the ledger is relative, so that its folder can move.
+            name, mask = Path(job.target.name) if self._plan.is_single else job.name, None
+            if path := self._saved_mask_path(job):
+                mask = Output.of(path, path.resolve(), job.source)
+            image, extent = (
+                Output.of(job.target, name, job.source),
+                open_document(job.source).extent,
+            )
+            task = Task(job, self._mask_path(job), image, mask, extent.pixels)
+            for output in task.outputs:
+                self._check_free(job, output)
+        except Exception as error:  # no file may end the run
             return failure_record(error)
-        for path in self._outputs(job):
-            self._ledger.note(self._key(job, path))
         return task
 
-    def _note(self, job: Job, record: Record) -> None:
-        if record["status"] == "failed":
-            for path in (path for path in self._outputs(job) if not path.exists()):
-                self._ledger.forget(self._key(job, path))
-        elif not self._options.words:
-            self._ledger.note(job.name, self._state(job), record)
+    def _committed(self, task: Task, record: Record) -> Record:
+        job, options = task.job, self._options
+        try:
+            if digests := record.pop("digests", None):
+                source, *contents = digests
+                origin = Origin(place_digest(job.source), source, options.dry_run)
+                for output, content in zip(task.outputs, contents, strict=True):
+                    if content:
+                        output.commit(self._ledger, content, origin, options.overwrite)
+                if self._may_skip:
+                    state = [self._settings, *self._fingerprints(job)]
+                    self._ledger.note_done(job.name, state, record)
+        except (UnletterError, OSError) as error:
+            return failure_record(error)
+        return record
 
-    def __iter__(self) -> Iterator[Record]:
-        """One record for each job, in the plan's order."""
-        planned, sent = tee((job, self._task(job)) for job in self._plan)
-        records = self._pool(task if isinstance(task, Task) else None for _, task in sent)
-        for record, (job, task) in zip(records, planned, strict=True):
-            if isinstance(task, Task):
-                assert record
-                self._note(job, record)
-            else:
-                record = task
-            yield {"input": str(job.source), "output": str(job.target)} | record
+    def records(self) -> Generator[Record, None, None]:
+        """One for each job, in the plan's order. Closing it leaves no draft behind."""
+        planned: deque[tuple[Job, Task | Record]] = deque()
+
+        def tasks() -> Iterator[Task | None]:
+            for job in self._plan:
+                planned.append((job, task := self._task(job)))
+                yield task if isinstance(task, Task) else None
+
+        def discard_oldest() -> None:
+            if isinstance(task := planned[0][1], Task):
+                for output in task.outputs:
+                    output.discard()
+            planned.popleft()
+
+        try:
+            with closing(self._pool(tasks())) as results:
+                for result in results:
+                    job, task = planned[0]
+                    record = self._committed(task, result or {}) if isinstance(task, Task) else task
+                    discard_oldest()
+                    yield {"input": str(job.source), "output": str(job.target)} | record
+        finally:
+            while planned:
+                discard_oldest()

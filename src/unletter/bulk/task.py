@@ -1,27 +1,25 @@
 """Erasing one file. It runs in a thread, in another process, or on a cluster's node."""
 
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from unletter.bulk.ledger import fingerprint
+from unletter.bulk.ledger import content_digest, fingerprint
+from unletter.bulk.outputs import Output
 from unletter.bulk.plan import Job
+from unletter.bulk.preview import outlined
 from unletter.bulk.report import Record, failure_record, frame_record
 from unletter.eraser import Eraser, Result
-from unletter.errors import ImageError
-from unletter.formats.frame import edited
+from unletter.formats.frame import Frame
 from unletter.formats.images import png_bytes
 from unletter.formats.masks import read_mask
+from unletter.formats.planes import Plane
 from unletter.formats.registry import named_format, open_document
 from unletter.imaging.regions import Box, region_mask
-from unletter.runtime.atomic import replacing_file, write_atomically
 from unletter.selection import Selection
-
-GOES, STAYS = (230, 30, 30), (20, 170, 60)
 
 
 @dataclass(frozen=True)
@@ -41,23 +39,14 @@ class Options:
 class Task:
     job: Job
     mask: Path | None
-    saved_mask: Path | None
+    image: Output
+    saved_mask: Output | None
     pixels: int
     """Of all its frames."""
 
-
-class _NothingToWrite(Exception):
-    pass
-
-
-def _outlined(image: np.ndarray, result: Result, marked: np.ndarray | None) -> Result:
-    drawn, width = image.copy(), max(2, min(image.shape[:2]) // 300)
-    for regions, colour in ((result.kept, STAYS), (result.erased, GOES)):
-        outlines = [region.polygon.round().astype(np.int32) for region in regions]
-        cv2.polylines(drawn, outlines, True, colour, width)
-    if marked is not None:
-        drawn[marked > 0] = drawn[marked > 0] // 2 + np.array(GOES, np.uint8) // 2
-    return replace(result, image=drawn, mask=(drawn != image).any(2) * np.uint8(255))
+    @property
+    def outputs(self) -> list[Output]:
+        return [*filter(None, (self.image, self.saved_mask))]
 
 
 @lru_cache(maxsize=1)
@@ -65,47 +54,74 @@ def _mask(path: Path, state: str) -> np.ndarray:
     return read_mask(path)
 
 
-def _erase(eraser: Eraser, options: Options, task: Task) -> list[Record]:
-    job, selection = task.job, options.selection
-    frames, masks = list[Record](), list[np.ndarray]()
-    if task.mask:
-        selection = replace(selection, mask=_mask(task.mask, str(fingerprint(task.mask))))
+def _union(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Of masks that may differ in size, with their top left corners together."""
+    union = np.zeros(np.maximum(first.shape, second.shape), np.uint8)
+    for mask in (first, second):
+        union[Box.of(mask).slices] |= mask
+    return union
 
-    def edit(view: np.ndarray, frame: int, plane: str) -> Result:
+
+class _Erasure:
+    def __init__(self, eraser: Eraser, options: Options, task: Task):
+        self._eraser, self._options, self._task = eraser, options, task
+        self._document = open_document(task.job.source)
+        self._erased = np.zeros((0, 0), np.uint8)
+        self.records: list[Record] = []
+
+    def _selection(self, frame: Frame) -> Selection:
+        if not (path := self._task.mask):
+            return self._options.selection
+        mask, extent = _mask(path, str(fingerprint(path))), self._document.extent
+        if extent.frames > 1 and mask.shape == (extent.height, extent.width):
+            mask = mask[Box.of(frame.upright(frame.pixels)).slices]  # as `_union` laid them
+        return replace(self._options.selection, mask=mask)
+
+    def _result(self, frame: Frame, plane: Plane, selection: Selection) -> Result:
+        eraser, options, view = self._eraser, self._options, plane.view
         found = eraser.find(view, options.words, selection)
         if options.dry_run:
             result = eraser.choose(view, selection, found)
             erased = region_mask(result.erased, Box.of(view))
-            result = _outlined(view, result, selection.mask) if plane == "colour" else result
         else:
             result = eraser.process(view, selection, found)
-            erased = result.mask
-        if task.saved_mask and not masks:
-            masks.append(erased.copy())
-        elif masks and masks[0].shape == erased.shape:
-            masks[0] |= erased
-        frames.append(frame_record(result, frame, plane, options.words))
+            plane.put(result.image, erased := result.mask)
+        if self._task.saved_mask:
+            self._erased = _union(self._erased, erased)
+        self.records.append(frame_record(result, frame.number, plane.name, options.words))
         return result
 
-    # A file whose name and content disagree keeps its content's format, unless it is renamed.
-    document, named = open_document(job.source), named_format(job.target)
-    into = None if named in (named_format(job.source), type(document)) else named
-    with suppress(_NothingToWrite), replacing_file(job.target, like=job.source) as file:
-        differs = document.write(
-            edited(document.frames(), edit), file, options.strip_metadata, into
-        )
-        if not differs and job.target.resolve() == job.source.resolve():
-            raise _NothingToWrite
-    if task.saved_mask:
-        write_atomically(task.saved_mask, png_bytes(masks[0]), like=job.source)
-    return frames
+    def _finished(self, frame: Frame) -> Frame:
+        selection = self._selection(frame)
+        results = [self._result(frame, plane, selection) for plane in frame.planes()]
+        return outlined(frame, results, selection.mask) if self._options.dry_run else frame
+
+    def drafts(self) -> Iterator[str | None]:
+        """Writes each of the task's outputs, and gives its digest; None if none is needed."""
+        task, document, options = self._task, self._document, self._options
+        # A file whose name and content disagree keeps its content's format, unless it is renamed.
+        named = named_format(task.job.target)
+        into = None if named in (named_format(task.job.source), type(document)) else named
+        if options.dry_run:
+            into = into or type(document)
+        with task.image.drafting() as file:
+            frames = map(self._finished, document.frames())
+            differs = document.write(frames, file, options.strip_metadata, into)
+        yield task.image.sealed() if differs or not task.image.is_in_place else None
+        if task.saved_mask:
+            with task.saved_mask.drafting() as file:
+                file.write(png_bytes(self._erased))
+            yield task.saved_mask.sealed()
 
 
 def erase_file(eraser: Eraser, options: Options, task: Task) -> Record:
-    """Its `status`, with `frames` or `error`."""
+    """Its `status`, with `error`; or with `frames`, and `digests` of the input and each draft."""
     try:
-        frames = _erase(eraser, options, task)
-    except (ImageError, OSError, MemoryError) as error:
+        erasure = _Erasure(eraser, options, task)
+        digests = [content_digest(task.job.source), *erasure.drafts()]
+    except Exception as error:  # no file may end the run
         return failure_record(error)
+    frames = erasure.records
     erased, kept = (any(frame[name] for frame in frames) for name in ("erased", "kept"))
-    return {"status": "erased" if erased else "kept" if kept else "no text", "frames": frames}
+    status = "erased" if erased else "kept" if kept else "no text"
+    return {"status": status, "frames": frames, "digests": digests}

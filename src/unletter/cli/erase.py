@@ -104,7 +104,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     files.add_argument(
         "--overwrite",
         action="store_true",
-        help="allow replacing inputs, and files that unletter did not write",
+        help="allow replacing inputs, and files that are not an input's own earlier result",
     )
     many = parser.add_argument_group("many files").add_mutually_exclusive_group()
     many.add_argument(
@@ -175,8 +175,16 @@ def _pool(arguments: Namespace, eraser: "Eraser", options: "Options", plan: "Pla
     return partial(pools.in_threads, eraser, options)
 
 
+def _ledger_folder(arguments: Namespace, plan: "Plan") -> Path | None:
+    """A file that is named is replaced unasked, except by a dry run, which must know its own."""
+    if not plan.is_single:
+        return arguments.output
+    return arguments.output.parent if arguments.dry_run else None
+
+
 def run(arguments: Namespace) -> int:
     from unletter.bulk.ledger import Ledger
+    from unletter.bulk.old_ledger import old_settings
     from unletter.bulk.plan import Plan
     from unletter.bulk.report import reporting
     from unletter.bulk.runner import Runner
@@ -191,7 +199,7 @@ def run(arguments: Namespace) -> int:
         arguments.inputs,
         arguments.output,
         arguments.overwrite,
-        [*filter(None, (arguments.mask, arguments.save_mask))],
+        [*filter(None, (arguments.mask, arguments.save_mask, arguments.report))],
     )
     eraser = eraser_from(arguments)
     if selection.needs_text or arguments.report_text:
@@ -207,28 +215,29 @@ def run(arguments: Namespace) -> int:
     )
 
     pool = _pool(arguments, eraser, options, plan)
-    counts: Counter[str] = Counter()
+    settings = _settings(arguments, eraser), old_settings(vars(arguments), eraser.detector)
+    counts = Counter({"passed over": sum(number for _, number in plan.others.values())})
     with (
-        closing(Ledger(None if plan.is_single else arguments.output)) as ledger,
-        reporting(arguments.report, eraser.detector, eraser.method) as report,
+        closing(Ledger(_ledger_folder(arguments, plan))) as ledger,
+        reporting(arguments.report, eraser.detector, eraser.method, plan.passed_over()) as report,
+        closing(Runner(pool, plan, options, ledger, *settings).records()) as records,
     ):
-        for record in with_progress(
-            Runner(pool, plan, options, ledger, _settings(arguments, eraser)),
-            "erasing",
-            plan.count,
-        ):
+        for record in with_progress(records, "erasing", plan.count):
             report(record)
             counts["skipped" if record.get("skipped") else record["status"]] += 1
             if record["status"] == "failed":
                 say(f"{record['input']}: {record['error']}")
             elif places := sum(len(frame["remaining"]) for frame in record["frames"]):
                 say(f"{record['output']}: text may remain in {places} place{'s' * (places > 1)}")
+    for line in plan.passed_over_lines():
+        say(line)
     labels = {
         "erased": "outlined" if arguments.dry_run else "erased",
         "no text": "without text",
         "kept": "with no text that was chosen",
         "skipped": "done before",
         "failed": "failed",
+        "passed over": "passed over",
     }
     say(
         f"{arguments.output}: "

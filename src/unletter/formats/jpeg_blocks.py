@@ -11,10 +11,10 @@ from unletter.formats.frame import Frame
 from unletter.formats.jpeg_coefficients import YCC, YCCK, Coefficients
 
 BLOCKS_AT_ONCE = 4096
-COSINES = np.float32(np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8) / 2)
+COSINES = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8).astype(np.float32) / 2
 COSINES[0] /= np.sqrt(2)
-LUMA_AND_CHROMA = np.float32(
-    [(0.299, 0.587, 0.114), (-0.168736, -0.331264, 0.5), (0.5, -0.418688, -0.081312)]
+LUMA_AND_CHROMA = np.array(
+    [(0.299, 0.587, 0.114), (-0.168736, -0.331264, 0.5), (0.5, -0.418688, -0.081312)], np.float32
 )
 
 

@@ -94,13 +94,12 @@ def _written(
     colour_space: int,
     template: Path | None = None,
 ) -> bytes:
-    shapes = np.int32(size), np.int32([plane.shape[:2] for plane in planes]), None
+    shapes = np.array(size, np.int32), np.array([p.shape[:2] for p in planes], np.int32), None
     tables, no_segments = (None, -1, None), (0, None, None, None)
     with _file() as target:
-        _call(
-            *(build, "write_jpeg_dct", template, target, *_four(planes), *shapes),
-            *(colour_space, len(planes), *tables, *no_segments, OPTIMISE_TABLES, OPTIMISE_TABLES),
-        )
+        picture = *_four(planes), *shapes, colour_space, len(planes)
+        coding = *tables, *no_segments, OPTIMISE_TABLES, OPTIMISE_TABLES
+        _call(build, "write_jpeg_dct", template, target, *picture, *coding)
         return target.read_bytes()
 
 

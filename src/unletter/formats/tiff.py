@@ -15,11 +15,11 @@ from unletter.errors import ImageError
 from unletter.formats.document import Extent
 from unletter.formats.frame import Frame
 from unletter.formats.metadata import Metadata, directories
-from unletter.formats.metadata.directories import LONG, SHORT, Directory, Entry
+from unletter.formats.metadata.directories import LONG, SHORT, Directory, Entry, Wanted
 from unletter.formats.pil import PilDocument, checked_extent
 from unletter.formats.tiff_pixels import check_page, frame_of, orientation_of_page, strips_of
 
-MEANING = dict.fromkeys(
+MEANING: Wanted = dict.fromkeys(
     (Tag.ColorMap, Tag.ExtraSamples, Tag.InkSet, Tag.InkNames, Tag.NumberOfInks, Tag.DotRange)
 )
 """The tags that say what the samples stand for."""
