@@ -9,7 +9,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from pictures import command, lettered, loaded, psnr, saved
-from unletter.web.app import MAX_AT_ONCE
+from unletter.web.app import MAX_AT_ONCE, MAX_UPLOAD_BYTES
 
 PICTURE = lettered(
     lines=[("Summer Sale Today", 36, (24, 30)), ("<b>Call</b> 555 0142", 30, (24, 110))]
@@ -73,24 +73,23 @@ def test_other_sites_are_refused(headers, client):
     assert client.post("/v1/erase", files=UPLOAD, headers=headers).status_code == 403
 
 
-def test_uploads_are_limited_in_size_and_number(client):
+def test_uploads_are_limited_in_size_and_stalled_ones_block_nobody(client):
     def begun(length):
         connection = http.client.HTTPConnection("127.0.0.1", client.base_url.port, timeout=20)
         connection.request(
             "POST",
             "/v1/erase",
+            b"--x",
             headers={"content-length": length, "content-type": "multipart/form-data; boundary=x"},
         )
         return connection
 
     assert begun(2**30).getresponse().status == 413
     assert client.post("/v1/erase", content=iter([b"no length"])).status_code == 411
-    slow = [begun(1000) for _ in range(MAX_AT_ONCE)]
-    assert client.get("/").status_code == 200
-    assert client.post("/v1/find", files=UPLOAD).status_code == 503
+    slow = [begun(MAX_UPLOAD_BYTES) for _ in range(2 * MAX_AT_ONCE)]
+    assert client.post("/v1/find", files=UPLOAD).status_code == 200
     for connection in slow:
         connection.close()
-    assert any(client.post("/v1/find", files=UPLOAD).status_code == 200 for _ in range(50))
 
 
 @pytest.fixture

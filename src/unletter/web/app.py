@@ -25,6 +25,7 @@ from unletter.selection import Selection, parse_box
 from unletter.web.guard import Guard
 
 MAX_UPLOAD_BYTES, MAX_AT_ONCE = 100 * 2**20, 3
+PATIENCE_S = 10
 PREVIEW_SIDE = 2000
 PICTURE = {200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}}
 
@@ -56,12 +57,15 @@ def _spared(polygons: str) -> list[Region]:
 
 
 def create_app(
-    eraser: Eraser, max_bytes: int = MAX_UPLOAD_BYTES, max_at_once: int = MAX_AT_ONCE
+    eraser: Eraser,
+    max_bytes: int = MAX_UPLOAD_BYTES,
+    max_at_once: int = MAX_AT_ONCE,
+    patience_s: float = PATIENCE_S,
 ) -> FastAPI:
     MultiPartParser.spool_max_size = max_bytes  # or larger uploads would pass through the disk
     # FastAPI's own documentation pages would load scripts from outside.
     app = FastAPI(title="unletter", version=version("unletter"), docs_url=None, redoc_url=None)
-    app.middleware("http")(Guard(max_bytes, max_at_once))
+    app.add_middleware(Guard, max_bytes, max_at_once, patience_s)
 
     @app.exception_handler(UnletterError)
     def explain(_: Request, error: UnletterError) -> Response:
