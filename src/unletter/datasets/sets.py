@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from unletter.datasets.annotations import Source, find_sources
+from unletter.datasets.annotations import Source, find_sources, is_poster_list
 from unletter.errors import UsageError
 from unletter.formats.images import walk_images
 from unletter.formats.masks import read_mask
@@ -73,7 +73,7 @@ def read_set(place: Path) -> list[Example]:
     if images := next((name for name in PAIR_FOLDERS if (place / name).is_dir()), None):
         examples = _paired(place, images)
     else:
-        lists = [path for path in place.glob("*.txt") if b'"mask"' in path.read_bytes()]
+        lists = [*filter(is_poster_list, place.glob("*.txt"))]
         sources = find_sources(lists[0] if len(lists) == 1 else place)
         examples = [Example(source, boxes_only=source.label is not None) for source in sources]
     if all(e.source.label is None and e.source.regions is None for e in examples):
