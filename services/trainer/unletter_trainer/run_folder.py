@@ -1,5 +1,6 @@
 """A run's files: checkpoints, metrics and the model. Reading them needs no torch."""
 
+import filecmp
 import json
 import secrets
 import shutil
@@ -10,6 +11,7 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from unletter.errors import UsageError
+from unletter.models.folder import WEIGHTS
 from unletter.models.presets import Preset
 from unletter.runtime.atomic import replacing_file, replacing_folder, write_atomically
 from unletter.training.settings import Settings
@@ -18,6 +20,12 @@ FORMAT_VERSION = 2
 KEPT_CHECKPOINTS = 2
 SCRATCH_PREFIX = ".scratch-"
 POSITION, LEARNER, POLICY = "checkpoint.json", "learner.safetensors", "policy.safetensors"
+
+
+def same_weights(first: Path, second: Path) -> bool:
+    """Of two model folders."""
+    files = first / WEIGHTS, second / WEIGHTS
+    return all(map(Path.is_file, files)) and filecmp.cmp(*files, shallow=False)
 
 
 class Position(BaseModel):
@@ -47,6 +55,8 @@ class RunFolder:
         self.checkpoints = path / "checkpoints"
         self.start = self.checkpoints / "start"
         self.best = self.checkpoints / "best"
+        self.former = self.checkpoints / "former"
+        self.images = self.checkpoints / "images.json"
         self.samples = self.checkpoints / "samples.png"
         # Its name is new each time, so a node that sees it shares this very folder.
         self.scratch = path / f"{SCRATCH_PREFIX}{secrets.token_hex(6)}"

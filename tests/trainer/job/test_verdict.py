@@ -102,5 +102,6 @@ def test_a_run_folder_of_release_0_1_resumes(train, tmp_path):
         n: record["settings"][n] for n in ("preset", "optimiser", "policy_state", "init")
     }
     position.write_text(json.dumps(record))
-    assert train("", "--steps", 3)["start"]["steps"] == read_description(shipped("eraser")).steps
+    its_own = read_description(run.model).steps
+    assert train("", "--steps", 3)["start"]["steps"] == its_own
     assert run.position().step == 3

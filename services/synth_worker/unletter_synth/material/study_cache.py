@@ -1,9 +1,10 @@
-"""Studying each image once: results are kept as msgpack files, named by the image's content."""
+"""Studying each image once: results are kept as msgpack files, named by all that they depend on."""
 
 import hashlib
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +15,18 @@ from filelock import FileLock
 from unletter.datasets.annotations import ILLEGIBLE, Source
 from unletter.errors import ImageError
 from unletter.finding.finder import TextFinder
+from unletter.finding.ocr import model_folders
 from unletter.formats.images import read_rgb
 from unletter.imaging.pixels import resized
 from unletter.imaging.regions import Box, Region, covered_share, region_mask
+from unletter.models.presets import shipped
 from unletter.models.session import Model
 from unletter.runtime.atomic import write_atomically
 from unletter.training.settings import Settings
 from unletter_synth.material.lifting import Lifted
 from unletter_synth.material.study import Line, Study, study_image
 
-FORMAT_VERSION = 2
+FORMAT_VERSION, RELEASE = 3, version("unletter")
 MAX_AREA = 1024 * 1024
 MIN_SIDE = 32
 
@@ -79,9 +82,14 @@ def _unpacked(image: np.ndarray, content: bytes) -> Study:
     return Study(image, lines, record["places"], record["state"])
 
 
+def _folder_digest(folder: Path) -> str:
+    files = sorted(path for path in folder.iterdir() if path.is_file())
+    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+
+
 class StudyCache:
     def __init__(self, folder: Path, settings: Settings):
-        self._folder, self._settings = folder, settings
+        self._folder, self._settings, self._digest = folder, settings, cache(_folder_digest)
 
     @cached_property
     def _finder(self) -> TextFinder | None:
@@ -138,6 +146,19 @@ class StudyCache:
             region.mapped((size[0] / width, size[1] / height)) for region in source.regions
         ]
 
+    def _makers(self, detects: bool) -> list[str]:
+        """The release and the models that a study is made with."""
+        settings, folders = self._settings, [shipped("locator")]
+        if settings.lifts:
+            folders.append(shipped("eraser"))
+        if detects and settings.detector not in ("none", "builtin"):
+            folders += self._ocr_folders
+        return [RELEASE, *map(self._digest, folders)]
+
+    @cached_property
+    def _ocr_folders(self) -> list[Path]:
+        return list(model_folders().values())
+
     def _key(self, content: bytes, regions: list[Region] | None) -> str:
         settings = self._settings
         boxes = (
@@ -148,6 +169,7 @@ class StudyCache:
         size = settings.whole_image and (settings.width, settings.height)
         method = [
             FORMAT_VERSION,
+            self._makers(detects=regions is None),
             boxes,
             size,
             settings.erases,

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 from filelock import FileLock, Timeout
 
@@ -10,18 +11,34 @@ from unletter.errors import UsageError
 from unletter.models.folder import DESCRIPTION, GRAPH, WEIGHTS, read_description
 from unletter.runtime.atomic import replacing_folder, write_atomically
 from unletter.training.settings import Settings, starting_point
-from unletter_trainer.run_folder import SCRATCH_PREFIX, Position, RunFolder
+from unletter_trainer.run_folder import SCRATCH_PREFIX, Position, RunFolder, same_weights
 
 FIXED_FOR_A_RUN = ("preset", "optimiser", "policy_state")
 
 
-def check_resumable(settings: Settings, run: RunFolder, position: Position) -> None:
+def _is_its_start(settings: Settings, run: RunFolder, position: Position) -> bool:
+    start, before = starting_point(settings), position.settings.get("init")
+    if start is None:
+        return not position.fine_tuning
+    if before and start.resolve() == Path(before).resolve():
+        return True  # the same command resumes, even if that folder has gone since
+    return same_weights(start, run.start)
+
+
+def resumed(settings: Settings, run: RunFolder, position: Position) -> Settings:
+    """The settings to go on with. `init` stays the run's own, so that it need not be repeated."""
     for name in FIXED_FOR_A_RUN:
         if (before := position.settings[name]) != getattr(settings, name):
             raise UsageError(
                 f"{run.path} was trained with {name} {before}; give that again, "
                 "or choose another folder"
             )
+    if settings.init and not _is_its_start(settings, run, position):
+        raise UsageError(
+            f"{run.path} did not start from {settings.init}; leave --init out to resume it, "
+            "or choose another folder"
+        )
+    return settings.model_copy(update={"init": position.settings.get("init")})
 
 
 def check_new_run(settings: Settings, run: RunFolder) -> None:
@@ -96,13 +113,15 @@ def keep_start(settings: Settings, run: RunFolder, position: Position | None) ->
     """Copy the model that the run starts from, to compare its result with however late."""
     start = starting_point(settings)
     if position:
-        if run.start.exists() or not position.fine_tuning:
+        # A run of 0.1.0 kept no start, and what it started from may have changed since. The model
+        # that it has made is what further training must beat.
+        if run.start.exists() or not position.fine_tuning or not run.model.exists():
             return
-        start = starting_point(settings.model_copy(update={"init": position.settings["init"]}))
-        start = start if start and start.exists() else settings.kind.shipped
-    else:
-        shutil.rmtree(run.checkpoints, ignore_errors=True)  # of a start that took no step
+        start = run.model
     if start:
         with replacing_folder(run.start) as folder:
             for name in (DESCRIPTION, GRAPH, WEIGHTS):
                 write_atomically(folder / name, (start / name).read_bytes())
+    if not position:  # an earlier attempt may have stopped before its first checkpoint
+        for left in (run.best, *([] if start else [run.start])):
+            shutil.rmtree(left, ignore_errors=True)

@@ -20,6 +20,7 @@ from unletter.training.settings import Settings
 from unletter_synth.material.inputs import prepared
 from unletter_synth.material.source_list import Material, material_of
 from unletter_trainer.job import preflight
+from unletter_trainer.job.image_set import ImageSet, check_same_images
 from unletter_trainer.job.monitoring import Monitor, monitoring
 from unletter_trainer.job.placement import default_workers
 from unletter_trainer.job.progress import showing_progress
@@ -143,19 +144,23 @@ def train(
         raise UsageError("--workers 0 trains without Ray, so it cannot use --address")
     preflight.check_unclaimed(run)
     if position := run.position():
-        preflight.check_resumable(settings, run, position)
+        settings = preflight.resumed(settings, run, position)
     else:
         preflight.check_new_run(settings, run)
     preflight.check_device(settings, on_cluster=bool(address))
     sources, pairs, settings = prepared(images, settings, run.path, reads=True)
+    image_set = ImageSet.of(sources + pairs)
+    if position:
+        check_same_images(image_set, sources + pairs, run)
     preflight.fetch_pretrained(settings, resuming=bool(position))
 
     with _naming_a_full_disk(run), preflight.claimed(run), monitoring(settings) as monitor:
         if position:
             say(f"resuming {output} at step {position.step}")
         preflight.keep_start(settings, run, position)
+        image_set.write(run)
         material = material_of(sources, pairs, settings.held_out).stored(run.scratch)
-        del sources
+        del sources, image_set
         with started(material, settings, run, address) as training:
             status = _see_through(training, run, monitor)
         if not (status and status.candidates):

@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
+from pathlib import Path
 from statistics import fmean
 from typing import Literal
 
@@ -22,7 +23,7 @@ from unletter.imaging.regions import Box, Region
 from unletter.models.folder import read_description
 from unletter.runtime.atomic import replacing_folder, write_atomically
 from unletter.training.settings import Settings
-from unletter_trainer.run_folder import RunFolder
+from unletter_trainer.run_folder import RunFolder, same_weights
 from unletter_trainer.status import Candidate
 
 MAX_PIXELS = 2_000_000
@@ -125,6 +126,11 @@ class Exam:
         return marks, results[:PICTURED]
 
 
+def _copy_model(source: Path, target: Path) -> None:
+    with replacing_folder(target) as folder:
+        shutil.copytree(source, folder, dirs_exist_ok=True)
+
+
 def choose_model(
     candidates: Sequence[Candidate],
     start_psnr: float | None,
@@ -152,9 +158,10 @@ def choose_model(
         if gains and (start is None or tried[-1][0].is_no_worse_than(start)):
             chosen, tried = candidate.folder, tried[-1:]
             break
+    if chosen == run.start and run.model.exists() and not same_weights(run.model, run.start):
+        _copy_model(run.model, run.former)  # trained, and beaten only on today's samples
     if chosen != run.model:
-        with replacing_folder(run.model) as folder:
-            shutil.copytree(chosen, folder, dirs_exist_ok=True)
+        _copy_model(chosen, run.model)
     trained, new_pictures = tried[0]
     verdict = Verdict(held_out=names, start=start, trained=trained, gained=chosen != run.start)
     write_atomically(run.verdict, json.dumps(verdict.model_dump(), indent=2).encode())
