@@ -51,6 +51,15 @@ def test_scut_polygons_are_found_and_its_labels_are_no_inputs(variant, tmp_path)
     assert source.regions[0].box == BOX
 
 
+@pytest.mark.parametrize("cell", ["{};", "{}\t", '"{}",'])
+def test_scut_polygons_survive_a_spreadsheet(cell, tmp_path):
+    picture_at(tmp_path / "all_images/1.jpg")
+    (tmp_path / "all_gts").mkdir()
+    row = "".join(map(cell.format, (10, 20, 50, 20, 50, 40, 10, 40)))
+    (tmp_path / "all_gts/1.TXT").write_text(f"{row}\n{cell[-1] * 7}\n", "utf-16")
+    assert [region.box for region in find_sources(tmp_path)[0].regions] == [BOX]
+
+
 MOVES = {
     "renamed": ("train/", "old name/", "utf-8"),
     "absolute on Windows": ("train/", "C:\\Users\\Ann\\set\\train\\", "utf-8"),

@@ -5,15 +5,14 @@ import os
 import pickle
 import socket
 import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from unletter.bulk.pools import MakeEraser, Records, Tasks, one_core_eraser
-from unletter.bulk.report import Record
 from unletter.bulk.task import Options
 from unletter.errors import UsageError
 from unletter.runtime.cluster import unseen
@@ -43,7 +42,7 @@ class EraserActor:
         return {"record": json.dumps(record)}
 
 
-def _erased(tasks: list[Any], arguments: tuple) -> Iterator[Record]:
+def _erased(tasks: list[Any], arguments: tuple) -> Records:
     import ray
 
     context = ray.data.DataContext.get_current()
@@ -68,5 +67,7 @@ def on_cluster(
     with running_ray(address), tempfile.NamedTemporaryFile(dir=places[-1], prefix=".") as marker:
         needs = [*(path.absolute() for path in places), Path(marker.name)]
         while chunk := list(islice(tasks, FILES_AT_ONCE)):
-            records = _erased([*filter(None, chunk)], (make, options, Path.cwd(), needs))
-            yield from (next(records) if task else None for task in chunk)
+            arguments = make, options, Path.cwd(), needs
+            # Ray Data's iterator must end while Ray still runs.
+            with closing(_erased([*filter(None, chunk)], arguments)) as records:
+                yield from (next(records) if task else None for task in chunk)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 from unletter.bulk.ledger import Ledger, Origin, fingerprint
@@ -93,7 +93,8 @@ class Runner:
                         output.commit(self._ledger, content, origin, options.overwrite)
                 if self._may_skip:
                     state = [self._settings, *self._fingerprints(job)]
-                    self._ledger.note_done(job.name, state, record)
+                    with suppress(UnletterError):  # it is written, and will only be done again
+                        self._ledger.note_done(job.name, state, record)
         except (UnletterError, OSError) as error:
             return failure_record(error)
         return record

@@ -100,7 +100,7 @@ def _parse_lines(path: Path, parse: Callable[[str], T]) -> list[T]:
     parsed = []
     for number, line in enumerate(lines, 1):
         try:
-            parsed += [parse(line.strip())] if line.strip() else []
+            parsed += [parse(row)] if (row := line.strip().rstrip(",;\t")) else []
         except KeyError as error:
             raise UsageError(f"{path}, line {number}: {error} is missing") from error
         except (ValueError, TypeError, AttributeError, OSError, csv.Error) as error:
@@ -118,7 +118,9 @@ def read_list(listing: Path) -> list[Source]:
 def _scut_regions(image: Path, names: Names) -> tuple[Region, ...] | None:
     if not (polygons := names.find(image.absolute().parent.parent, "all_gts", f"{image.stem}.txt")):
         return None
-    return tuple(_parse_lines(polygons, lambda line: _region(line.rstrip(",").split(","))))
+    return tuple(
+        _parse_lines(polygons, lambda line: _region(re.split(r'"?[,;\t]\s*"?', line.strip('"'))))
+    )
 
 
 def _is_orphan(path: Path, names: Names) -> bool:

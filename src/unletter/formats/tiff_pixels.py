@@ -63,6 +63,8 @@ def check_page(page: Any) -> None:
         )
     if not (_needs_libtiff(page) or page.compression in tifffile.TIFF.DECOMPRESSORS):
         raise ImageError(f"the TIFF compression {_name(page.compression)} is not supported")
+    if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is None:
+        raise ValueError("its palette is missing")
     if max(np.add(page.dataoffsets, page.databytecounts)) > page.parent.filehandle.size:
         raise ValueError("it is cut short")
 
