@@ -6,9 +6,9 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 import torch
+from unletter.finding.witnesses import READ
 
 from unletter.finding.ocr import DETECTOR, MAX_SIDE, RECOGNISER, model_folders
-from unletter.finding.witnesses import READ
 from unletter.imaging.regions import Box, Region, region_mask, upright_crop
 from unletter.networks.erasenet import EraseNet
 from unletter.runtime.threads import usable_cores

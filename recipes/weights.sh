@@ -22,10 +22,13 @@ train() {
         -o "$runs/$stage" "$@"
 }
 
+ship() { python "$root/recipes/export.py" "$runs/$1" "$root/src/unletter/weights/${1%-*}"; }
+
 for stage in "${@:4}"; do
     case $stage in
     eraser-1) train "${grounds[@]}" --init "$start/eraser" ;;
-    locator-1) train "${boxed[@]}" --init "$start/locator" ;;
+    locator) train "${boxed[@]}" --init "$start/locator" ;;
+    decision) python "$root/recipes/decision.py" "$root/recipes/locator.toml" "$fonts" 1500 "${boxed[@]}" ;;
     *) echo "no such stage: $stage" >&2 && exit 2 ;;
     esac
 done

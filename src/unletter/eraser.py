@@ -1,9 +1,9 @@
-"""Erasing: find the text, choose what goes, remove it, and look again."""
+"""Erasing: find the text, choose what goes, take off its ink, restore the ground, and check."""
 
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import TypeVar, get_args, overload
@@ -11,49 +11,43 @@ from typing import TypeVar, get_args, overload
 import numpy as np
 from PIL import Image
 
-from unletter.errors import ImageError, UsageError
+from unletter.errors import UsageError
 from unletter.finding import Detector
 from unletter.finding.finder import TextFinder, available_detector
-from unletter.formats.kinds import rewritten
-from unletter.imaging.regions import Box, Region, covered_share, region_mask
+from unletter.finding.line import Line
+from unletter.formats.kinds import rewritten, rgb_pixels
+from unletter.imaging.pixels import as_bytes
+from unletter.imaging.regions import Box, Region, covered_share, outlines, region_mask
 from unletter.restoring import Method
-from unletter.restoring.methods import StrokeEraser, remover
+from unletter.restoring.ground import restore_ground
+from unletter.restoring.methods import remover
 from unletter.restoring.work import Work
-from unletter.selection import Selection, unexplained_marks
+from unletter.selection import Selection
 
 Picture = TypeVar("Picture", bytes, Image.Image, np.ndarray)
 FilePath = str | os.PathLike[str]
+Still = np.ndarray | Image.Image | bytes | FilePath
+"""An array is (H, W, 3) RGB from 0 to 255, as uint8 or float32."""
 EVERYTHING = Selection()
-ESCALATION = (False, True)  # where text remains: its strokes once more, then its whole region
 STILL_THERE = 0.3
 
 
 @dataclass(frozen=True)
 class Result:
     image: np.ndarray
-    """(H, W, 3) uint8 RGB."""
+    """(H, W, 3) RGB, of the type that was given."""
     mask: np.ndarray
     """(H, W) uint8, 255 on the erased area. Every other pixel is as it was."""
-    erased: list[Region]
-    kept: list[Region]
+    erased: list[Line]
+    kept: list[Line]
     """Text that was found, and left because the selection did not ask for it."""
-    remaining: list[Region]
+    remaining: list[Line]
     """Text that should have gone, and can still be detected."""
 
 
-def _check_rgb(image: np.ndarray) -> None:
-    if image.dtype != np.uint8 or image.shape[2:] != (3,) or not image.size:
-        raise ImageError(f"expected uint8 RGB of shape (H, W, 3), not {image.dtype} {image.shape}")
-
-
-def _changeable(area: np.ndarray | None, chosen: Result) -> np.ndarray | None:
-    """`area` less the kept text. Where two boxes overlap, the erased line has its own core."""
-    if not chosen.kept:
-        return area
-    frame = Box.of(chosen.image)
-    cores = (part for region in chosen.erased for part in region.grown(-0.12 * region.thickness))
-    free = ~region_mask(chosen.kept, frame) | region_mask(cores, frame)
-    return free if area is None else area & free
+def _seen(image: np.ndarray) -> np.ndarray:
+    """What the detectors look at."""
+    return image if image.dtype == np.uint8 else as_bytes(image)
 
 
 class Eraser:
@@ -87,10 +81,7 @@ class Eraser:
 
     def identity(self) -> str:
         """Differs between two erasers whose results may differ."""
-        models = [self._finder.locator.model, getattr(self._remover, "model", None)]
-        return " ".join(
-            [self.detector, self.method, *(model.digest() for model in models if model)]
-        )
+        return f"{self._finder.identity()} {self.method} {self._remover.identity()}"
 
     def require_recogniser(self) -> None:
         if self._finder.ocr is None:
@@ -99,66 +90,62 @@ class Eraser:
             )
 
     def find(
-        self, image: np.ndarray, read: bool = False, selection: Selection = EVERYTHING
-    ) -> list[Region]:
-        """The text in an (H, W, 3) uint8 RGB image; with what it says if `read` is set.
+        self, image: Still, read: bool = False, selection: Selection = EVERYTHING
+    ) -> list[Line]:
+        """The lines of text, with what they say if `read` is set. No two of them overlap.
 
         Where the selection points, doubtful candidates count as text too.
         """
-        _check_rgb(image)
         if read := read or selection.needs_text:
             self.require_recogniser()
-        found = self._finder.find(image, selection.area(Box.of(image)))
-        return self._finder.with_text(image, found, doubtful=True) if read else found
-
-    def process(
-        self,
-        image: np.ndarray,
-        selection: Selection = EVERYTHING,
-        found: Sequence[Region] | None = None,
-    ) -> Result:
-        """Erase an (H, W, 3) uint8 RGB image, and tell what was done. `found` saves the search."""
-        chosen, frame = self.choose(image, selection, found), Box.of(image)
-        erased, kept = chosen.erased, chosen.kept
-        work = Work(image.copy(), chosen.mask, _changeable(selection.area(frame), chosen), kept)
-        self._remover.remove(work, erased, whole=False)
-        remaining = self._remaining(work, erased)
-        for whole in ESCALATION if isinstance(self._remover, StrokeEraser) else ():
-            if remaining:
-                self._remover.remove(work, remaining, whole)
-                remaining = self._remaining(work, remaining)
-        if (marked := selection.marked(frame)) is not None:
-            free = marked if work.allowed is None else marked & work.allowed
-            erased = erased + self._fill(work, free, unexplained_marks(marked, erased + kept))
-        if (brushed := selection.brushed(frame)) is not None:
-            erased = erased + self._fill(work, brushed, unexplained_marks(brushed, []))
-        return Result(work.image, work.mask, erased, kept, remaining)
-
-    def _fill(self, work: Work, mask: np.ndarray, parts: list[Region]) -> list[Region]:
-        """The user has pointed at what no detector found, so all of it is replaced."""
-        self._remover.remove(replace(work, allowed=mask, marks=mask), parts, whole=True)
-        return parts
+        seen = _seen(rgb_pixels(image))
+        found = self._finder.find(seen, selection.area(Box.of(seen)))
+        return self._finder.with_text(seen, found, doubtful=True) if read else found
 
     def choose(
-        self, image: np.ndarray, selection: Selection, found: Sequence[Region] | None = None
+        self, image: Still, selection: Selection, found: Sequence[Region] | None = None
     ) -> Result:
         """What `process` would erase and keep. The image in the result is the one given."""
-        erased, kept, area = list[Region](), list[Region](), selection.area(Box.of(image))
-        for region in self.find(image, selection=selection) if found is None else found:
-            (erased if selection.wants(region, area) else kept).append(region)
+        image = rgb_pixels(image)
+        lines = [*map(Line.of, self.find(image, selection=selection) if found is None else found)]
+        if selection.needs_text:
+            self.require_recogniser()
+            lines = self._finder.with_text(_seen(image), lines, doubtful=True)
+        if selection.overlay:
+            lines = self._finder.with_kinds(_seen(image), lines)
+        erased, kept = selection.divided(lines, Box.of(image))
         return Result(image, np.zeros(image.shape[:2], np.uint8), erased, kept, [])
 
-    def _remaining(self, work: Work, erased: Sequence[Region]) -> list[Region]:
+    def process(
+        self, image: Still, selection: Selection = EVERYTHING, found: Sequence[Region] | None = None
+    ) -> Result:
+        """Erase one picture, and tell what was done. `found` saves the search."""
+        chosen = self.choose(image, selection, found)
+        erased, kept, frame = chosen.erased, chosen.kept, Box.of(chosen.image)
+        work = Work(chosen.image, selection.changeable(frame, erased, kept), kept)
+        self._erase(work, erased)
+        remaining = self._remaining(work, erased)
+        if remaining:  # what is seen again goes whole
+            self._erase(work, remaining, region_mask(remaining, frame))
+            remaining = self._remaining(work, remaining)
+        for marks in selection.marks(frame, erased, work.allowed):
+            work.allowed, parts = marks, [*map(Line.of, outlines(marks))]
+            self._erase(work, parts, marks)
+            erased = erased + parts
+        return Result(work.image, work.changed, erased, kept, remaining)
+
+    def _erase(self, work: Work, lines: Sequence[Line], marks: np.ndarray | None = None) -> None:
+        self._remover.take_ink_off(work, lines, marks)
+        restore_ground(work, lines)
+
+    def _remaining(self, work: Work, erased: Sequence[Line]) -> list[Line]:
         if not erased:
             return []
         target = region_mask(erased, Box.of(work.image))
         if work.allowed is not None:
             target &= work.allowed
-        return [
-            r
-            for r in self._finder.find_again(work.image, erased)
-            if covered_share(r, target) >= STILL_THERE
-        ]
+        seen = self._finder.find_again(_seen(work.image), erased)
+        return [line for line in seen if covered_share(line, target) >= STILL_THERE]
 
     @overload
     def erase(

@@ -1,13 +1,14 @@
 """Choosing which of an image's text goes."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from unletter.errors import ImageError, UsageError
+from unletter.finding.line import Line
+from unletter.finding.patterns import compiled, matches
 from unletter.imaging.regions import Box, Region, covered_share, region_mask, share_inside
 
 TOUCHED, SPARED = 0.03, 0.6
@@ -37,14 +38,15 @@ class Selection:
     """Leave these, as `Eraser.find` gave them."""
     brush: np.ndarray | None = None
     """A mask of more to fill in, besides the text that is found. It is stretched to the image."""
+    overlay: bool = False
+    """Erase only text that was laid over the picture, and not print on things in it."""
+    spared_boxes: Sequence[tuple[int, int, int, int]] = ()
+    """Change nothing inside these."""
 
     def __post_init__(self) -> None:
         for pattern in filter(None, (self.only, self.keep)):
-            try:
-                re.compile(pattern)
-            except re.error as error:
-                raise UsageError(f"{pattern!r} is not a regular expression: {error}") from error
-        for box in self.boxes:
+            compiled(pattern)
+        for box in (*self.boxes, *self.spared_boxes):
             if len(box) != 4 or box[0] >= box[2] or box[1] >= box[3]:
                 raise UsageError(
                     f"a region is X1,Y1,X2,Y2 with X1 < X2 and Y1 < Y2, not {tuple(box)}"
@@ -63,13 +65,6 @@ class Selection:
             raise ImageError(f"the mask is {size}, but the image is {frame.width}×{frame.height}")
         return (self.mask > 0) * np.uint8(255)
 
-    def brushed(self, frame: Box) -> np.ndarray | None:
-        if self.brush is None:
-            return None
-        return cv2.resize(
-            (self.brush > 0) * np.uint8(255), frame[2:], interpolation=cv2.INTER_NEAREST
-        )
-
     def area(self, frame: Box) -> np.ndarray | None:
         """Where the image may change, as (H, W) uint8; None for everywhere."""
         area = self.marked(frame)
@@ -82,23 +77,45 @@ class Selection:
             )
         return area
 
-    def wants(self, region: Region, area: np.ndarray | None) -> bool:
-        text = region.text or ""
-        return (
-            (area is None or covered_share(region, area) > TOUCHED)
-            and (self.only is None or bool(re.search(self.only, text)))
-            and not (self.keep is not None and re.search(self.keep, text))
-            and share_inside(region, self.spare) <= SPARED
-        )
+    def _spared(self, frame: Box) -> np.ndarray:
+        return region_mask((Region(Box(*box).corners()) for box in self.spared_boxes), frame)
 
+    def divided(self, lines: Sequence[Line], frame: Box) -> tuple[list[Line], list[Line]]:
+        """Those that go, and those that stay."""
+        area = self.area(frame)
+        if self.spared_boxes:
+            area = ~self._spared(frame) if area is None else area & ~self._spared(frame)
 
-def unexplained_marks(marked: np.ndarray, found: Sequence[Region]) -> list[Region]:
-    """The parts of a mask that lie mostly away from any text that was found."""
-    grown = (part for region in found for part in region.grown(0.5 * region.thickness))
-    explained = region_mask(grown, Box.of(marked))
-    contours, _ = cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    parts = (
-        Region(c[:, 0].astype(np.float32) if len(c) > 2 else Box.around(c[:, 0]).grown(1).corners())
-        for c in contours
-    )
-    return [part for part in parts if covered_share(part, explained) < 0.6]
+        def goes(line: Line) -> bool:
+            return (
+                (area is None or covered_share(line, area) > TOUCHED)
+                and (self.only is None or matches(self.only, line.text or ""))
+                and not (self.keep is not None and matches(self.keep, line.text or ""))
+                and not (self.overlay and line.kind == "scene")
+                and share_inside(line, self.spare) <= SPARED
+            )
+
+        going = {line: goes(line) for line in lines}
+        return [line for line in lines if going[line]], [line for line in lines if not going[line]]
+
+    def changeable(
+        self, frame: Box, erased: Sequence[Line], kept: Sequence[Line]
+    ) -> np.ndarray | None:
+        """`area`, less what is spared and the text that is kept."""
+        area = self.area(frame)
+        if not (kept or self.spared_boxes):
+            return area
+        # The tips of letters reach past an outline, but not into another line's.
+        tips = region_mask((p for r in kept for p in r.grown(1 + 0.15 * r.thickness)), frame)
+        held = tips & ~region_mask(erased, frame) | region_mask(kept, frame) | self._spared(frame)
+        return ~held if area is None else area & ~held
+
+    def marks(
+        self, frame: Box, erased: Sequence[Line], changeable: np.ndarray | None
+    ) -> Iterator[np.ndarray]:
+        """Masks of what goes whole: what `mask` holds besides text, and then what was brushed."""
+        if (marked := self.marked(frame)) is not None:
+            yield marked & changeable & ~region_mask(erased, frame)
+        if self.brush is not None:
+            brushed = (self.brush > 0) * np.uint8(255)
+            yield cv2.resize(brushed, frame[2:], interpolation=cv2.INTER_NEAREST)

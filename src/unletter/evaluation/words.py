@@ -29,7 +29,7 @@ def word_outcomes(
         alike = (box for box in boxes if box.thickness <= MAX_BOX_HEIGHT * word.thickness)
         outcomes["detected"].append(covered_share(word, region_mask(alike, frame)) >= 0.5)
         if judge.ocr and len(truth := _letters(word.text)) >= MIN_LETTERS:
-            read = judge.ocr.read(after, (word.grown(2) or [word])[0])
+            read = judge.ocr.read(after, word)
             outcomes["readable"].append(_letters(read.text) == truth)
     return outcomes
 

@@ -2,20 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache, partial
+from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
-from unletter.finding import Detector, witnesses
+from unletter.finding import Detector
+from unletter.finding.decision import MODEL, Decision, reading_odds
+from unletter.finding.evidence import UNLIKE, Candidate, candidates, ink_evidence
+from unletter.finding.joining import joined, repeats
+from unletter.finding.line import READ, Line
 from unletter.finding.locator import Locator
-from unletter.finding.ocr import Ocr, OcrUnavailable, model_folders, thinnest_detected
-from unletter.finding.witnesses import PLAUSIBLE, READ, reads_as
+from unletter.finding.ocr import Ocr, OcrUnavailable, model_folders
 from unletter.imaging.patches import Patch, patches
-from unletter.imaging.regions import Box, Region, covered_share, region_mask
+from unletter.imaging.regions import Box, Region, covered_share, neighbours, share_inside
+from unletter.models.session import Model, digest_of
 from unletter.runtime.threads import side_by_side
 
-GHOST = 0.8
+LIKELY, POINTED_AT = 0.5, 0.1
+"""The score that makes a candidate text; and the one that does where the user has pointed."""
+GHOST = 0.85
 """The locator's score for what is left of a line."""
 
 
@@ -32,56 +38,100 @@ def available_detector(detector: Detector, warn: Callable[[str], None]) -> Detec
     return detector
 
 
+def _with_witnesses(found: list[Candidate]) -> list[Candidate]:
+    """Each of the locator's lines gets the score of the box that PaddleOCR drew around it."""
+    lines, result = [candidate.line for candidate in found], []
+    for candidate, near in zip(found, neighbours(lines, 0), strict=True):
+        line = candidate.line
+        boxes = (lines[index] for index in near if lines[index].detected)
+        around = (
+            b.detected
+            for b in boxes
+            if b.thickness < 2 * UNLIKE * line.thickness and share_inside(line, [b]) > 0.4
+        )
+        result.append(
+            replace(candidate, line=replace(line, detected=line.detected or max(around, default=0)))
+        )
+    return result
+
+
 class TextFinder:
     """Takes (H, W, 3) uint8 RGB images. `locator` is a model folder; the shipped one by default."""
 
     def __init__(self, detector: Detector, threads: int = 0, locator: Path | None = None):
         self.detector, self._threads = detector, threads
-        self.locator = Locator(locator, threads)
+        self.locator, self._decision = Locator(locator, threads), Decision()
         self.ocr = None if detector == "builtin" else Ocr(threads)
 
-    def find(self, image: np.ndarray, pointed_at: np.ndarray | None = None) -> list[Region]:
-        """From top to bottom. Within the mask `pointed_at`, the user is the second witness."""
-        frame = Box.of(image)
-        candidates = [] if self.detector == "paddle" else self.locator.locate(image)
-        lines = [line for line in candidates if line.score >= PLAUSIBLE]
-        if self.ocr is None:
-            found = witnesses.located_alone(lines, frame)
-        else:
-            boxes, read = self.ocr.detect(image), cache(partial(self.ocr.read, image))
-            if self.detector == "paddle":
-                found = [box for box in boxes if witnesses.read_alone(read(box))]
-            else:
-                found = witnesses.joined(lines, boxes, frame, read, thinnest_detected(frame))
-        if pointed_at is not None:
-            known = region_mask(found, frame)
-            found += [
-                r for r in lines if covered_share(r, pointed_at) > 0.5 > covered_share(r, known)
-            ]
-        return sorted(found, key=lambda region: (region.box.top, region.box.left))
+    @cached_property
+    def _eraser(self) -> Model:
+        """The shipped one, whose view of ink the decision was fitted to."""
+        return Model("eraser", threads=self._threads)
 
-    def find_again(self, image: np.ndarray, erased: Sequence[Region]) -> list[Region]:
-        """What the locator still sees where these regions were, and what can still be read."""
+    @cached_property
+    def _shipped_locator(self) -> Locator:
+        return Locator(threads=self._threads)
 
-        def seen(patch: Patch) -> list[Region]:
+    def identity(self) -> str:
+        digests = (
+            self.locator.model.digest(),
+            digest_of(MODEL),
+            self.ocr.digest() if self.ocr else "",
+        )
+        return " ".join([self.detector, *digests])
+
+    def find(self, image: np.ndarray, pointed_at: np.ndarray | None = None) -> list[Line]:
+        """From top to bottom. Within the mask `pointed_at`, the user is a witness too."""
+        boxes = self.ocr.detect(image) if self.ocr else []
+        read = partial(self.ocr.read, image) if self.ocr else None
+        if read and self.detector == "paddle":
+            legible = (replace(box, reading=read(box), score=box.detected) for box in boxes)
+            return joined([box for box in legible if box.reading and reading_odds(box.reading) > 1])
+
+        def ink(line: Line) -> np.ndarray:
+            return ink_evidence(self._eraser, image, line)
+
+        found, lines = candidates(self.locator.levels(image), boxes, Box.of(image)), list[Line]()
+        # The likelier outline of the same text wins, and the locator's are tighter than boxes.
+        ranked = sorted(
+            _with_witnesses(found),
+            key=lambda c: (not c.line.located, -self._decision.first_odds(c)),
+        )
+        for candidate in (c for c in ranked if not repeats(c.line, lines)):
+            line = self._decision.judged(candidate, ink, read)
+            is_meant = pointed_at is not None and covered_share(line, pointed_at) > 0.5
+            lines += [line] * (line.score >= (POINTED_AT if is_meant else LIKELY))
+        return joined(lines)
+
+    def find_again(self, image: np.ndarray, erased: Sequence[Region]) -> list[Line]:
+        """What the locator still sees where these regions were."""
+
+        def seen(patch: Patch) -> list[Line]:
+            crop = patch.crop(image)
             scale = patch.window.width / patch.size[0], patch.window.height / patch.size[1]
-            lines = self.locator.lines(patch.crop(image))
-            return [line.mapped(scale, patch.window[:2]) for line in lines if line.score >= GHOST]
+            lines = (r for r in self.locator.level(crop, crop).lines() if r.located >= GHOST)
+            return [replace(r.mapped(scale, patch.window[:2]), score=r.located) for r in lines]
 
         works = [partial(seen, patch) for patch in patches(erased, Box.of(image))]
-        found = [line for lines in side_by_side(works, self._threads) for line in lines]
-        if self.ocr:
-            found += [r for r in erased if reads_as(self.ocr.read(image, r), READ, 2)]
-        return found
+        return [line for lines in side_by_side(works, self._threads) for line in lines]
+
+    def with_kinds(self, image: np.ndarray, lines: Sequence[Line]) -> list[Line]:
+        """Lines from elsewhere, or from a locator that cannot tell, go to the shipped one."""
+        if all(line.kind for line in lines):
+            return list(lines)
+        seen = candidates(self._shipped_locator.levels(image), lines, Box.of(image))
+        return [candidate.line for candidate in seen[-len(lines) :]]
 
     def with_text(
         self, image: np.ndarray, regions: Sequence[Region], doubtful: bool = False
-    ) -> list[Region]:
-        """The regions with what they say, if there is a recogniser; its `doubtful` guesses too."""
-        if self.ocr is None:
-            return list(regions)
-        read = ((region, self.ocr.read(image, region)) for region in regions)
-        return [
-            replace(region, text=r.text if doubtful or r.score >= READ else None)
-            for region, r in read
-        ]
+    ) -> list[Line]:
+        """The lines with what they say, if there is a recogniser; its `doubtful` guesses too."""
+
+        def read(line: Line) -> Line:
+            if self.ocr is None or line.text is not None:
+                return line
+            reading = line.reading or self.ocr.read(image, line)
+            text = reading.text if doubtful or reading.confidence >= READ else None
+            return replace(line, reading=reading, text=text)
+
+        return side_by_side([partial(read, Line.of(region)) for region in regions], self._threads)

@@ -1,25 +1,32 @@
 """PaddleOCR's detector and recogniser, run through ONNX Runtime."""
 
-import logging
 import os
-import threading
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 
 from unletter.errors import UsageError
-from unletter.imaging.pixels import scaled
-from unletter.imaging.regions import Box, Region, tiles, upright_crop
-from unletter.models.session import providers, session_options
+from unletter.finding.line import Line, Reading
+from unletter.imaging.pixels import resized
+from unletter.imaging.regions import Box, Region, mean_inside, tiles
+from unletter.models.session import digest_of, open_session
 
 DETECTOR, RECOGNISER = "PP-OCRv6_small_det", "PP-OCRv6_small_rec"
 MODEL_FILES = ("inference.onnx", "inference.yml")
 DOWNLOAD_PATIENCE_S = 5
 MIN_SIDE, MAX_SIDE = 8, 1600
-THINNEST = 14
+IMAGENET = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+READ_HEIGHT, SHORTEST_READ, LONGEST_READ = 48, 96, 6400
+READ_MARGIN = 0.2
+TALLEST_CHARACTER = 1.9
+"""In its widths. What is taller is a column, or a line that was turned."""
+BEYOND_DOUBT = 0.95
+REVERSIBLE = set("0689OoSsXxZzNHIl1 .-")
+"""These read as well upside down."""
 
 
 class OcrUnavailable(UsageError):
@@ -62,9 +69,25 @@ def model_folders() -> dict[str, Path]:
     return folders
 
 
-def thinnest_detected(frame: Box) -> float:
-    """In an image of that size, which the detector may see shrunk."""
-    return THINNEST * max(1, min(max(frame[2:]), 2 * min(frame[2:])) / MAX_SIDE)
+def _planes(image: np.ndarray, mean: Sequence[float], deviation: Sequence[float]) -> np.ndarray:
+    """(1, 3, H, W) from RGB. Both networks take BGR."""
+    channels = zip(cv2.split(image)[::-1], mean, deviation, strict=True)
+    return np.stack(
+        [plane * np.float32(1 / 255 / d) - np.float32(m / d) for plane, m, d in channels]
+    )[None]
+
+
+def _boxes(chances: np.ndarray, rules: dict[str, Any]) -> Iterator[Line]:
+    """DBNet marks a shrunken core of each line."""
+    marked = cv2.compare(chances, rules["thresh"], cv2.CMP_GT)
+    for contour in cv2.findContours(marked, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+        centre, (width, height), degrees = core = cv2.minAreaRect(contour)
+        if min(width, height) >= 3:
+            score = mean_inside(Region(cv2.boxPoints(core)), chances)
+            margin = width * height * rules["unclip_ratio"] / (width + height)
+            if score >= rules["box_thresh"]:
+                grown = centre, (width + margin, height + margin), degrees
+                yield Line(cv2.boxPoints(grown), detected=score)
 
 
 class Ocr:
@@ -72,61 +95,101 @@ class Ocr:
 
     def __init__(self, threads: int = 0):
         self._folders, self._threads = model_folders(), threads
-        self._lock = threading.Lock()
 
-    def _load(self, kind: str, name: str) -> Any:
-        os.environ["PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK"] = "True"  # or it probes four hosts
-        from unittest import mock
+    def _load(self, name: str) -> tuple[Any, dict[str, Any]]:
+        """The session, and how its output is to be read."""
+        import yaml
 
-        import paddleocr
-
-        logging.getLogger("paddlex").setLevel(logging.ERROR)
-        options = session_options(self._threads)
-        options.enable_cpu_mem_arena = name == RECOGNISER  # the detector's would hold on to 800 MB
-        # PaddleOCR makes its session's options itself, and has no setting that stops the spinning.
-        runner = "paddlex.inference.models.runners.onnxruntime_runner.ONNXRuntimeRunner"
-        with mock.patch(f"{runner}._build_session_options", lambda _: options, create=True):
-            return getattr(paddleocr, kind)(
-                model_name=name,
-                model_dir=str(self._folders[name]),
-                engine="onnxruntime",
-                engine_config={"providers": providers()},
-            )
+        graph, config = (self._folders[name] / file for file in MODEL_FILES)
+        # The detector's arena would hold on to 800 MB.
+        session = open_session(graph, self._threads, arena=name == RECOGNISER)
+        return session, yaml.load(config.read_bytes(), yaml.CSafeLoader)["PostProcess"]
 
     @cached_property
-    def _detector(self) -> Any:
-        return self._load("TextDetection", DETECTOR)
+    def _detector(self) -> tuple[Any, dict[str, Any]]:
+        return self._load(DETECTOR)
 
     @cached_property
-    def _recogniser(self) -> Any:
-        return self._load("TextRecognition", RECOGNISER)
+    def _recogniser(self) -> tuple[Any, dict[str, Any]]:
+        return self._load(RECOGNISER)
 
-    def detect(self, image: np.ndarray) -> list[Region]:
-        """Quadrilaterals around what looks like text, which includes much that is not."""
-        frame, regions = Box.of(image), []
-        short = min(frame.width, frame.height)
+    @cached_property
+    def alphabet(self) -> list[str]:
+        """By the recogniser's classes. The first stands for no character."""
+        return ["", *map(str, self._recogniser[1]["character_dict"]), " "]
+
+    def digest(self) -> str:
+        return " ".join(digest_of(folder / MODEL_FILES[0]) for folder in self._folders.values())
+
+    def detect(self, image: np.ndarray) -> list[Line]:
+        """Rectangles around what looks like text, which includes much that is not."""
+        frame, lines = Box.of(image), []
+        short, (session, rules) = min(frame.width, frame.height), self._detector
         # A long strip is taken in parts, or shrinking it to MAX_SIDE would lose its text.
         for tile in tiles(frame, max(MAX_SIDE, 2 * short)) if short >= MIN_SIDE else ():
             window = tile.grown(short // 4).within(frame)
-            part = scaled(image[window.slices], min(1, MAX_SIDE / max(window.width, window.height)))
-            with self._lock:
-                (found,) = self._detector.predict(
-                    np.ascontiguousarray(part[..., ::-1]), limit_side_len=MAX_SIDE, limit_type="max"
-                )
-            scale = window.width / part.shape[1], window.height / part.shape[0]
-            for box, score in zip(found["dt_polys"], found["dt_scores"], strict=True):
-                region = Region(np.array(box, np.float32), score=float(score)).mapped(
-                    scale, window[:2]
-                )
-                if region.box.within(tile).area * 2 >= region.box.within(frame).area:
-                    regions.append(region)
-        return regions
+            shrink = min(1, MAX_SIDE / max(window.width, window.height))
+            size = [
+                32 * max(1, round(side * shrink / 32)) for side in (window.width, window.height)
+            ]
+            planes = _planes(resized(image[window.slices], *size), *IMAGENET)
+            ((chances,),) = session.run(None, {session.get_inputs()[0].name: planes})[0]
+            scale = window.width / size[0], window.height / size[1]
+            for line in (box.mapped(scale, window[:2]) for box in _boxes(chances, rules)):
+                if line.box.within(tile).area * 2 >= line.box.within(frame).area > 0:
+                    lines.append(line)
+        return lines
 
-    def read(self, image: np.ndarray, region: Region) -> Region:
-        """The same region, with the recogniser's text and confidence."""
-        line = upright_crop(image, region)
-        if line.shape[0] > 1.5 * line.shape[1]:
-            line = np.rot90(line)
-        with self._lock:
-            (found,) = self._recogniser.predict(np.ascontiguousarray(line[..., ::-1]))
-        return replace(region, text=found["rec_text"], score=float(found["rec_score"]))
+    def _read_along(self, image: np.ndarray, corners: np.ndarray) -> Reading:
+        length, height = np.linalg.norm(corners[[1, 3]] - corners[0], axis=1)
+        width = int(np.clip(READ_HEIGHT * length / height, 16, LONGEST_READ))
+        size = np.ceil([length, height]).astype(int).tolist()
+        target = np.array([(0, 0), (size[0], 0), (0, size[1])], np.float32) - 0.5
+        turn = cv2.getAffineTransform(corners[[0, 1, 3]], target)
+        strip = cv2.warpAffine(
+            image, turn, size, flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+        )
+        planes = _planes(resized(strip, width, READ_HEIGHT), *[[0.5] * 3] * 2)
+        planes = np.pad(planes, [(0, 0)] * 3 + [(0, max(SHORTEST_READ - width, -width % 8))])
+        session = self._recogniser[0]
+        (chances,) = session.run(None, {session.get_inputs()[0].name: planes})[0]
+        best = chances.argmax(1)
+        steps = np.flatnonzero((np.diff(best, prepend=0) != 0) & (best > 0))
+        characters = [self.alphabet[index] for index in best[steps]]
+        places = np.repeat(
+            (steps + 0.5) * planes.shape[3] / len(best) / width, [*map(len, characters)]
+        )
+        confidence = float(chances[steps, best[steps]].mean()) if len(steps) else 0.0
+        return Reading("".join(characters), confidence, corners, places)
+
+    def readings(self, image: np.ndarray, line: Region) -> Iterator[Reading]:
+        """One for each way that the line could be turned, the likeliest first."""
+        centre, sides, degrees = cv2.minAreaRect(line.polygon)
+        margin = 1 + READ_MARGIN * min(sides)
+        corners = cv2.boxPoints((centre, (sides[0] + margin, sides[1] + margin), degrees))
+        turns = [np.roll(corners, -first, 0) for first in range(4)]
+        for turned in sorted(turns, key=lambda c: _unusualness(c[1] - c[0])):
+            length, height = np.linalg.norm(turned[[1, 3]] - turned[0], axis=1)
+            if height < TALLEST_CHARACTER * length:
+                yield self._read_along(image, turned)
+
+    def read(self, image: np.ndarray, line: Region) -> Reading:
+        """At whichever turn reads best."""
+        tried = []
+        for reading in self.readings(image, line):
+            if reading.confidence >= BEYOND_DOUBT and not set(reading.text) <= REVERSIBLE:
+                return reading
+            tried.append(reading)
+
+        # The first keeps a small lead, and reading more counts for something.
+        def merit(reading: Reading) -> float:
+            return (
+                reading.confidence + 0.05 * (reading is tried[0]) + 0.01 * min(8, reading.distinct)
+            )
+
+        return max(tried, key=merit)
+
+
+def _unusualness(direction: np.ndarray) -> float:
+    """Text mostly runs to the right; then down, up, and at last to the left."""
+    return -(direction[0] + 0.3 * direction[1]) / np.hypot(*direction)

@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from unletter.formats.folders import walk
+from unletter.formats.frame import Frame
 from unletter.formats.limits import decoding
 from unletter.formats.pil import on_white
 from unletter.formats.registry import open_document
@@ -30,7 +31,11 @@ def opened(file: Path | bytes) -> Iterator[Image.Image]:
 
 def read_rgb(file: Path | bytes) -> np.ndarray:
     """(H, W, 3) uint8: the first frame, upright, as a viewer shows it on white."""
-    shown = next(open_document(file).frames()).shown()
+    return shown_on_white(next(open_document(file).frames()))
+
+
+def shown_on_white(frame: Frame) -> np.ndarray:
+    shown = frame.shown()
     return shown if shown.shape[2] == 3 else np.array(on_white(Image.fromarray(shown)))
 
 

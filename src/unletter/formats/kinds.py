@@ -10,6 +10,7 @@ from PIL import Image
 
 from unletter.errors import ImageError
 from unletter.formats.frame import Edit, Frame, edited
+from unletter.formats.images import read_rgb, shown_on_white
 from unletter.formats.metadata import Metadata
 from unletter.formats.pil import PilFrame, upright_image
 from unletter.formats.registry import open_document, rewrite_file
@@ -50,3 +51,16 @@ def rewritten(image: object, edit: Edit, strip_metadata: bool) -> Any:
         except ImageError as error:
             raise ImageError(f"{os.fspath(image)}: {error}") from error
     raise TypeError(f"expected a path, bytes, a PIL image or an array, not {type(image).__name__}")
+
+
+def rgb_pixels(image: np.ndarray | Image.Image | bytes | str | os.PathLike[str]) -> np.ndarray:
+    """(H, W, 3) from 0 to 255: an array as it is, and of anything else the upright first frame."""
+    if isinstance(image, Image.Image):
+        return shown_on_white(PilFrame.of_image(image))
+    if not isinstance(image, np.ndarray):
+        return read_rgb(image if isinstance(image, bytes) else Path(image))
+    if image.dtype not in (np.uint8, np.float32) or image.shape[2:] != (3,) or not image.size:
+        raise ImageError(
+            f"expected uint8 or float32 RGB of shape (H, W, 3), not {image.dtype} {image.shape}"
+        )
+    return image

@@ -19,8 +19,8 @@ from unletter.imaging.regions import Box, Region, bounding_box, region_mask, til
 # In a patch's own pixels:
 TEXT_HEIGHT = 48
 """Text is scaled down to be at most about this high."""
-CONTEXT = 24
-REACH = 18
+CONTEXT = 28
+REACH = 22
 """How far outlines, shadows and glow are followed beyond a region."""
 CELL = 8
 MAX_SIDE = 640

@@ -52,3 +52,17 @@ def blended(under: np.ndarray, over: np.ndarray, alpha: np.ndarray) -> np.ndarra
 def as_bytes(image: np.ndarray) -> np.ndarray:
     """Floats on a scale of 0 to 255, rounded and clipped to uint8."""
     return cv2.convertScaleAbs(np.maximum(image, 0))
+
+
+def softened(image: np.ndarray, sigma: float) -> np.ndarray:
+    """Nearly `blurred`, at a cost that does not grow with `sigma`."""
+    side = 2 * round(1.2 * sigma) + 1
+    return cv2.blur(cv2.blur(image, (side, side)), (side, side))
+
+
+def mean_around(values: np.ndarray, weights: np.ndarray, sigma: float) -> np.ndarray:
+    """The weighted mean of float32 `values` near each pixel; it fades to 0 far from any weight."""
+    total = softened(weights, sigma) + 0.01
+    if values.ndim == 3:
+        weights, total = (cv2.merge([plane] * values.shape[2]) for plane in (weights, total))
+    return softened(values * weights, sigma) / total

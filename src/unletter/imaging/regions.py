@@ -1,10 +1,10 @@
 """Where text is: polygons in pixel coordinates, and the masks drawn from them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise, product
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -72,11 +72,15 @@ class Region:
     text: str | None = None
     """What it says, where that is known."""
     score: float = 1.0
-    """The detector's or recogniser's confidence, 0 to 1."""
+    """How likely it is to be text, 0 to 1."""
 
     @cached_property
     def box(self) -> Box:
         return Box.around(self.polygon)
+
+    @cached_property
+    def area(self) -> float:
+        return max(1.0, cv2.contourArea(self.polygon))
 
     @cached_property
     def thickness(self) -> float:
@@ -84,20 +88,20 @@ class Region:
 
         That holds for slanted and curved lines too.
         """
-        area, half = cv2.contourArea(self.polygon), cv2.arcLength(self.polygon, True) / 2
+        area, half = self.area, cv2.arcLength(self.polygon, True) / 2
         slack = half**2 - 4 * area
         return max(1.0, float((half - slack**0.5) / 2 if slack > 0 else area**0.5))
 
     def mapped(
         self, scale: float | tuple[float, float], shift: tuple[float, float] = (0, 0)
-    ) -> "Region":
+    ) -> Self:
         """This region in the image resized by `scale`, and then moved by `shift`."""
         across, down = scale if isinstance(scale, tuple) else (scale, scale)
         moved = across / 2 - 0.5 + shift[0], down / 2 - 0.5 + shift[1]
         points = self.polygon * (across, down) + moved
-        return Region(points.astype(np.float32), self.text, self.score)
+        return replace(self, polygon=points.astype(np.float32))
 
-    def grown(self, margin: float) -> list["Region"]:
+    def grown(self, margin: float) -> list[Self]:
         """A negative margin shrinks it, which may leave several parts or none."""
         offset = pyclipper.PyclipperOffset(arc_tolerance=SUBPIXELS / 2)
         path = np.round(self.polygon * SUBPIXELS).astype(np.int64)
@@ -120,12 +124,14 @@ def region_mask(regions: Iterable[Region], window: Box) -> np.ndarray:
     return mask
 
 
+def mean_inside(region: Region, plane: np.ndarray) -> float:
+    window = region.box.within(Box.of(plane))
+    return cv2.mean(plane[window.slices], region_mask([region], window))[0] if window.area else 0.0
+
+
 def covered_share(region: Region, mask: np.ndarray) -> float:
     """How much of the region lies where the image-sized `mask` is set."""
-    window = region.box.within(Box.of(mask))
-    if not window.area:
-        return 0.0
-    return float(cv2.mean(mask[window.slices], region_mask([region], window))[0]) / 255
+    return mean_inside(region, mask) / 255
 
 
 def share_inside(region: Region, others: Iterable[Region]) -> float:
@@ -133,6 +139,29 @@ def share_inside(region: Region, others: Iterable[Region]) -> float:
     return (
         float(cv2.mean(region_mask(others, region.box), region_mask([region], region.box))[0]) / 255
     )
+
+
+def outlines(mask: np.ndarray) -> list[Region]:
+    """One for each blot of a uint8 mask."""
+    contours = (
+        c[:, 0] for c in cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    )
+    return [
+        Region(c.astype(np.float32) if cv2.contourArea(c) > 4 else Box.around(c).grown(1).corners())
+        for c in contours
+    ]
+
+
+def neighbours(regions: Sequence[Region], reach: float) -> list[np.ndarray]:
+    """For each, the indices of the others whose boxes come within `reach` of its thickness."""
+    boxes = np.array([region.box for region in regions]).reshape(-1, 4)
+    found = []
+    for index, region in enumerate(regions):
+        box = region.box.grown(round(reach * region.thickness))
+        near = ((boxes[:, :2] < box[2:]) & (boxes[:, 2:] > box[:2])).all(1)
+        near[index] = False
+        found.append(np.flatnonzero(near))
+    return found
 
 
 def upright_crop(image: np.ndarray, region: Region, margin: int = 0) -> np.ndarray:

@@ -70,6 +70,7 @@ KINDS: dict[Preset, Kind] = {
             "learning_rate": 1e-4,
             "coarse_weights": [8.0, 6.0, 5.0],
             "log_error_weight": 0,
+            "mask_weight": 1,
             "triplet_weight": 0.01,
             "adversarial_weight": 0.1,
             "perceptual_weight": 0.02,

@@ -11,24 +11,31 @@ from unletter.errors import UsageError
 from unletter.models.folder import GRAPH, read_description
 from unletter.models.presets import KINDS, Role, shipped
 
+PROVIDERS: dict[str, dict[str, str]] = {
+    # By default cuDNN would try every algorithm again for each new size of patch.
+    "CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"},
+    "CPUExecutionProvider": {},
+}
 
-def session_options(threads: int) -> Any:
+
+def digest_of(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
+
+
+def open_session(graph: Path, threads: int, arena: bool = True) -> Any:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()  # in case the caller loaded it before unletter
     options = onnxruntime.SessionOptions()
     options.enable_mem_pattern = False  # it pays only if inputs keep one size
-    options.intra_op_num_threads = threads
+    options.intra_op_num_threads, options.enable_cpu_mem_arena = threads, arena
     # Several networks take turns; threads that spin between calls would starve the next one.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    return options
-
-
-def providers() -> list[str]:
-    import onnxruntime
-
-    available = onnxruntime.get_available_providers()
-    return [name for name in ("CUDAExecutionProvider", "CPUExecutionProvider") if name in available]
+    chosen = [p for p in PROVIDERS.items() if p[0] in onnxruntime.get_available_providers()]
+    try:
+        return onnxruntime.InferenceSession(graph, options, chosen)
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        raise UsageError(f"{graph} is missing or damaged") from error
 
 
 class Model:
@@ -36,8 +43,6 @@ class Model:
 
     def __init__(self, role: Role, folder: Path | None = None, threads: int = 0):
         """`folder` is the shipped one by default."""
-        import onnxruntime
-
         folder = folder or shipped(role)
         self.description = read_description(folder)
         if self.description.kind.role != role:
@@ -46,17 +51,10 @@ class Model:
                 f"{folder} is a model of the {self.description.preset} preset, not {wanted}"
             )
         self._graph = folder / GRAPH
-        options = session_options(threads)
-        # By default cuDNN would try every algorithm again for each new size of patch.
-        tuning = {"CUDAExecutionProvider": {"cudnn_conv_algo_search": "HEURISTIC"}}
-        chosen = [(name, tuning.get(name, {})) for name in providers()]
-        try:
-            self._session = onnxruntime.InferenceSession(folder / GRAPH, options, chosen)
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            raise UsageError(f"{folder / GRAPH} is missing or damaged") from error
+        self._session = open_session(self._graph, threads)
 
     def digest(self) -> str:
-        return hashlib.sha256(self._graph.read_bytes()).hexdigest()[:16]
+        return digest_of(self._graph)
 
     def padded_size(self, image: np.ndarray) -> tuple[int, int]:
         multiple = self.description.kind.side_multiple
@@ -64,7 +62,7 @@ class Model:
         return height, width
 
     def run(self, image: np.ndarray, **others: np.ndarray) -> list[np.ndarray]:
-        """Takes (H, W[, C]) uint8 pictures and masks of any size; floats go in as they are.
+        """Takes (H, W[, C]) pictures and masks from 0 to 255; (1, C, H, W) goes in as it is.
 
         Gives (H, W, C) float32 arrays, without the padding that the network needed.
         """
@@ -72,7 +70,7 @@ class Model:
         padding = 0, height - image.shape[0], 0, width - image.shape[1]
 
         def planar(array: np.ndarray) -> np.ndarray:
-            if array.dtype != np.uint8:
+            if array.ndim == 4:
                 return array
             padded = np.atleast_3d(cv2.copyMakeBorder(array, *padding, cv2.BORDER_REPLICATE))
             return np.ascontiguousarray(padded.transpose(2, 0, 1))[None] * np.float32(1 / 255)

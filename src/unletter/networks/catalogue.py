@@ -25,7 +25,7 @@ def new_network(kind: Kind) -> nn.Module:
     return resolve_name(kind.network)()
 
 
-GROWN_PARTS = {"surroundings", "deeper", "matte", "overlay"}
+GROWN_PARTS = {"surroundings", "deeper", "matte", "sharpener", "overlay"}
 GROWN_PARTS |= {"detail", "detail_at_quarter", "detail_at_eighth"}
 """Weights of format version 1 lack these. They start silent, so the network computes the same."""
 

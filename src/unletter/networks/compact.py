@@ -7,17 +7,24 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unletter.networks.erasure import Erasure, Matte
+from unletter.networks.erasure import Erasure, Ink
 from unletter.networks.fill import Filler
+from unletter.networks.sharpener import Sharpener
 from unletter.networks.unet import UNet, doubled, silent
 
 OPAQUE = 0.85
 """Under ink like this, what is left of the ground is mostly noise."""
 
 
-def unblended(image: Tensor, matte: Matte) -> Tensor:
-    opacity = matte.opacity.clamp(0, OPAQUE)
-    return ((image - opacity * matte.colour) / (1 - opacity)).clamp(0, 1)
+def _unblended(image: Tensor, opacity: Tensor, colour: Tensor) -> Tensor:
+    opacity = opacity.clamp(max=OPAQUE)
+    return ((image - opacity * colour) / (1 - opacity)).clamp(0, 1)
+
+
+def _unpacked(maps: Tensor) -> tuple[Ink, Tensor]:
+    """From half size: the ink, and a correction to each pixel's weight as a sample of the ground."""
+    logits, correction, opacity = functional.pixel_shuffle(maps[:, :12], 2).split(1, 1)
+    return Ink(logits, opacity, doubled(maps[:, 12:].sigmoid() * 1.2 - 0.1)), correction
 
 
 class CompactEraser(nn.Module):
@@ -28,25 +35,26 @@ class CompactEraser(nn.Module):
         )
         self.filler = Filler((32, 48, 64), (1, 2, 4), sixteenth=64)
         self.matte = silent(nn.Conv2d(32, 4 + 3, 3, padding=1))
+        self.sharpener = Sharpener(32, 8 + 4 + 3)
 
-    def _ink(self, image: Tensor, region: Tensor) -> tuple[Tensor, Tensor, Matte]:
+    def _looks(self, image: Tensor, region: Tensor) -> list[tuple[Ink, Tensor]]:
         body, head = self.strokes
         features = body(torch.cat([image * 4 - 2, region], 1))
-        maps, matte = (layer(features).contiguous().float() for layer in (head, self.matte))
-        logits, correction = functional.pixel_shuffle(maps, 2).split(1, 1)
-        opacity, colour = matte.split((4, 3), 1)
-        colour = doubled(colour).sigmoid() * 1.2 - 0.1
-        return logits, correction, Matte(functional.pixel_shuffle(opacity, 2), colour)
+        maps = torch.cat([head(features), self.matte(features)], 1).contiguous().float()
+        first = _unpacked(maps)
+        change = self.sharpener(image, first[0].logits.sigmoid(), features)
+        return [first, _unpacked(maps + change.contiguous().float())]
 
     def _stages(
         self, image: Tensor, region: Tensor, forced: Tensor
     ) -> tuple[Tensor, Tensor, Erasure]:
-        logits, correction, matte = self._ink(image, region)
+        (first, _), (ink, correction) = self._looks(image, region)
+        logits = ink.logits
         # Exactly 0 below a probability of 0.1, so that the ground is left alone, and 1 from 0.5 up.
         hole = torch.maximum(functional.hardtanh(logits.sigmoid() * 2.5 - 0.25, 0.0, 1.0), forced)
         with torch.no_grad():
-            opacity = matte.opacity.clamp(0, 1) * hole
-            ground = unblended(image, Matte(opacity, matte.colour))
+            opacity = ink.opacity.clamp(0, 1) * hole
+            ground = _unblended(image, opacity, ink.colour)
             # The filler never sees opaque ink, so its errors cannot take the shape of what it saw.
             hidden = torch.maximum(((opacity - OPAQUE) * 10 + 1).clamp(0, 1), forced)
         # Which pixels are ground is learnt from the fill that they lead to, not from a target.
@@ -55,7 +63,7 @@ class CompactEraser(nn.Module):
             ground, hole.detach(), known, hidden, opacity=opacity * (1 - forced)
         )
         erasure = Erasure(
-            image.lerp(fill, hole), [image.lerp(coarse, hole.detach())], logits, matte=matte
+            image.lerp(fill, hole), [image.lerp(coarse, hole.detach())], logits, inks=(first, ink)
         )
         return fill, hole, erasure
 
@@ -65,8 +73,7 @@ class CompactEraser(nn.Module):
         `forced` is filled whatever it shows.
         """
         fill, hole, erasure = self._stages(image, region, forced)
-        assert erasure.matte
-        return fill, hole, *(part.clamp(0, 1) for part in erasure.matte)
+        return fill, hole, *(part.clamp(0, 1) for part in erasure.inks[-1][1:])
 
     def erase(self, image: Tensor, region: Tensor, forced: Tensor) -> Erasure:
         return self._stages(image, region, forced)[2]

@@ -5,9 +5,11 @@ from typing import NamedTuple
 from torch import Tensor
 
 
-class Matte(NamedTuple):
+class Ink(NamedTuple):
     """The ink as a layer over the ground."""
 
+    logits: Tensor
+    """Of a pixel differing from the ground."""
     opacity: Tensor
     """About 0 to 1."""
     colour: Tensor
@@ -22,4 +24,5 @@ class Erasure(NamedTuple):
     """Where the network sees text."""
     encoding: Tensor | None = None
     """EraseNet's stride-16 encoder map, which D_text reads."""
-    matte: Matte | None = None
+    inks: tuple[Ink, ...] = ()
+    """What the compact eraser saw at its first look, and at its second."""

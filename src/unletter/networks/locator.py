@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from unletter.models.presets import KERNEL_RATIOS
 from unletter.networks.pretrained import download_weights, imagenet_normalised
-from unletter.networks.unet import Surroundings, conv_block, doubled, silent
+from unletter.networks.unet import Residual, Surroundings, conv_block, doubled, silent
 
 # Per stage and block: kernel, stride, expanded width, output width, squeezed width.
 STAGES = (
@@ -140,6 +140,7 @@ class Locator(nn.Module):
         self.detail_at_quarter = silent(nn.Conv2d(32, 32, 1))
         self.detail_at_eighth = silent(nn.Conv2d(32, 40, 2, 2))
         self.surroundings = Surroundings(64, 64)
+        self.deeper = nn.ModuleList([Residual(64), Residual(32)])
         self.overlay = nn.Sequential(conv_block(64, 48), silent(nn.Conv2d(48, 1, 1)))
 
     def load_backbone(self, repository: str) -> None:
@@ -154,6 +155,6 @@ class Locator(nn.Module):
         for block in self.context:
             features = features + block(features)
         overlay = functional.interpolate(self.overlay(features), scale_factor=8.0)
-        features = self.at_eighth(self.from_eighth(eighth) + doubled(features))
+        features = self.at_eighth(self.deeper[0](self.from_eighth(eighth) + doubled(features)))
         fine = self.from_quarter(quarter) + self.detail_at_quarter(detail) + doubled(features)
-        return torch.cat([self.head(fine), overlay], 1)
+        return torch.cat([self.head(self.deeper[1](fine)), overlay], 1)

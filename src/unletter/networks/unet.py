@@ -36,6 +36,14 @@ def silent(layer: nn.Conv2d) -> nn.Conv2d:
     return layer
 
 
+class Residual(nn.Sequential):
+    def __init__(self, width: int):
+        super().__init__(conv_block(width, width), silent(nn.Conv2d(width, width, 3, padding=1)))
+
+    def forward(self, features: Tensor) -> Tensor:
+        return features + super().forward(features)
+
+
 class Surroundings(nn.Module):
     """What a coarser level makes of the features: a whole line, or the panel that it stands on."""
 
@@ -75,10 +83,7 @@ class UNet(nn.Module):
         self.from_quarter = nn.Sequential(conv_block(quarter, quarter), nn.Conv2d(quarter, half, 1))
         self.from_half = bare_conv_block(half, half, 3, 1)
         self.surroundings = Surroundings(eighth, sixteenth) if sixteenth else nn.Identity()
-        self.deeper = nn.ModuleList(
-            nn.Sequential(conv_block(width, width), silent(nn.Conv2d(width, width, 3, padding=1)))
-            for width in ([quarter] if sixteenth else [])
-        )
+        self.deeper = nn.Sequential(*[Residual(quarter)] if sixteenth else [])
 
     def forward(self, planes: Tensor, condition: Tensor | None = None) -> Tensor:
         """`condition` is added at the narrowest point: (N, widths[2], H/8, W/8)."""
@@ -90,7 +95,5 @@ class UNet(nn.Module):
         eighth = self.surroundings(eighth)
         for block in self.context:
             eighth = eighth + block(eighth)
-        quarter = quarter + doubled(self.from_eighth(eighth))
-        for block in self.deeper:
-            quarter = quarter + block(quarter)
+        quarter = self.deeper(quarter + doubled(self.from_eighth(eighth)))
         return self.from_half(half + doubled(self.from_quarter(quarter)))

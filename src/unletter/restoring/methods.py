@@ -12,21 +12,58 @@ import numpy as np
 from unletter.errors import UsageError
 from unletter.imaging.patches import REACH, Patch, patches
 from unletter.imaging.pixels import as_bytes, blurred, dilated, resized, scaled
-from unletter.imaging.regions import Box, Region, region_mask
+from unletter.imaging.regions import Box, Region, region_mask, tiles
 from unletter.models.presets import LATENT_CHANNELS, Role
 from unletter.models.session import Model
 from unletter.restoring import Method
 from unletter.restoring.work import Work
 
 ROLES: dict[Method, Role] = {"erase": "eraser", "inpaint": "inpainter"}
+PASTED_AT_ONCE = 1400  # pixels each way; bounds the memory that very large text takes
 MASKOUT_GREY = 128
 MAX_TEMPERATURE = 0.6
 HOLE_MARGIN = 3  # in a patch's pixels: detectors clip outlines and the tips of letters
 
 
 class Remover(Protocol):
-    def remove(self, work: Work, regions: Sequence[Region], whole: bool) -> None:
-        """`whole` asks for all of each region to be replaced, and not only its strokes."""
+    def take_ink_off(
+        self, work: Work, regions: Sequence[Region], marks: np.ndarray | None = None
+    ) -> None:
+        """Take the ink off, and lay a first fill in its place.
+
+        `marks` is a mask of what must go whatever it shows; the regions are then its outlines.
+        """
+
+    def identity(self) -> str:
+        """Differs between two whose results may differ."""
+
+
+class NetworkRemover:
+    def __init__(self, model: Model, seed: int):
+        self.model, self._seed = model, seed
+
+    def identity(self) -> str:
+        return f"{self.model.digest()} {self._seed}"
+
+
+def _lay(
+    work: Work, patch: Patch, fill: np.ndarray, cover: np.ndarray, opacity: np.ndarray
+) -> None:
+    """A network's `fill` (0 to 1), through `cover`. All three are patch-sized."""
+    # Enlarging softens the mask's edge; doubling moves that softness outside the strokes.
+    cover, levels = cover * (1 if patch.scale == 1 else 2), fill * 255
+    for tile in tiles(patch.touched(cover), PASTED_AT_ONCE):
+        large = np.minimum(1, patch.enlarged(cover, tile))
+        work.blend(tile, patch.enlarged(levels, tile), large)
+        work.ink[tile.slices] |= cv2.compare(large, 0.3, cv2.CMP_GT)
+        guessed = as_bytes(patch.enlarged(opacity, tile) * large * 255)
+        np.maximum(work.guessed[tile.slices], guessed, out=work.guessed[tile.slices])
+
+
+def _hole(patch: Patch, outlines: np.ndarray, marks: np.ndarray | None) -> np.ndarray:
+    if marks is None:
+        return dilated(outlines, HOLE_MARGIN)
+    return cv2.compare(patch.crop(marks), 0, cv2.CMP_GT)
 
 
 def _views(work: Work, regions: Sequence[Region]) -> Iterator[tuple[Patch, np.ndarray, np.ndarray]]:
@@ -44,48 +81,45 @@ def _views(work: Work, regions: Sequence[Region]) -> Iterator[tuple[Patch, np.nd
                 standing.pop(region, None)
 
 
-class StrokeEraser:
+class StrokeEraser(NetworkRemover):
     """The compact network."""
 
-    def __init__(self, model: Model, seed: int):
-        self.model = model
-
-    def remove(self, work: Work, regions: Sequence[Region], whole: bool) -> None:
+    def take_ink_off(
+        self, work: Work, regions: Sequence[Region], marks: np.ndarray | None = None
+    ) -> None:
         for patch, source, text in _views(work, regions):
             own = patch.mask(patch.regions)
             # Other lines are hidden, not offered as regions: the network would gather their ground
             # too, and the colour of a neighbour's panel would run into this fill.
             others = text & ~own
-            forced = others | work.hole(patch, own, HOLE_MARGIN - 1) if whole else others
-            fill, hole, *_ = self.model.run(patch.crop(source), region=own, forced=forced)
+            forced = others if marks is None else others | _hole(patch, own, marks)
+            fill, hole, *matte = self.model.run(patch.crop(source), region=own, forced=forced)
+            # Models of format version 1 take all ink for opaque.
+            opacity = dilated(np.maximum((matte or [hole])[0][..., 0], forced / np.float32(255)), 1)
             half = REACH // 2 - 1  # twice by half is cheaper than once
             reach = cv2.blur(dilated(dilated(own, half), half), (3, 3)) & ~others
-            work.paste(source, patch, fill, hole[..., 0] * reach / np.float32(255))
+            _lay(work, patch, fill, hole[..., 0] * reach / np.float32(255), opacity)
 
 
-class WholeImageEraser:
+class WholeImageEraser(NetworkRemover):
     """EraseNet. It sees the image at the size that it was trained on; Eq. 10 takes the regions."""
 
-    def __init__(self, model: Model, seed: int):
-        self.model = model
-
-    def remove(self, work: Work, regions: Sequence[Region], whole: bool) -> None:
+    def take_ink_off(
+        self, work: Work, regions: Sequence[Region], marks: np.ndarray | None = None
+    ) -> None:
         frame = Box.of(work.image)
         shrink = min(1, (np.prod(self.model.description.sample_size) / frame.area) ** 0.5)
         (fill,) = self.model.run(scaled(work.image, shrink))
         grown = (part for region in regions for part in region.grown(0.1 * region.thickness))
         alpha = region_mask([*regions, *grown], frame) * np.float32(1 / 255)
-        work.blend(frame, resized(as_bytes(fill * 255), frame.width, frame.height), alpha)
+        work.blend(frame, resized(fill * 255, frame.width, frame.height), alpha)
 
 
-class Inpainter:
+class Inpainter(NetworkRemover):
     """Detect-then-inpaint: the regions are cut out and painted anew.
 
     Seed 0 gives the likeliest fill, and every other seed a random one.
     """
-
-    def __init__(self, model: Model, seed: int):
-        self.model, self._seed = model, seed
 
     def _temperature(self, image: np.ndarray, hole: np.ndarray) -> float:
         """A random fill varies as much as the ground around it does, so a clear sky stays clear."""
@@ -103,11 +137,13 @@ class Inpainter:
         )
         return self.model.run(image, hole=hole, noise=noise * self._temperature(image, hole))[0]
 
-    def remove(self, work: Work, regions: Sequence[Region], whole: bool) -> None:
+    def take_ink_off(
+        self, work: Work, regions: Sequence[Region], marks: np.ndarray | None = None
+    ) -> None:
         for patch, source, text in _views(work, regions):
-            fill = self.fill(patch.crop(source), work.hole(patch, text, HOLE_MARGIN))
-            own = dilated(patch.mask(patch.regions), HOLE_MARGIN)
-            work.paste(source, patch, fill, own / np.float32(255))
+            fill = self.fill(patch.crop(source), _hole(patch, text, marks))
+            own = _hole(patch, patch.mask(patch.regions), marks) / np.float32(255)
+            _lay(work, patch, fill, own, np.ones_like(own))
 
 
 class Obscurer:
@@ -116,12 +152,19 @@ class Obscurer:
     def __init__(self, blur: bool):
         self._blur = blur
 
-    def remove(self, work: Work, regions: Sequence[Region], whole: bool) -> None:
+    def identity(self) -> str:
+        return ""
+
+    def take_ink_off(
+        self, work: Work, regions: Sequence[Region], marks: np.ndarray | None = None
+    ) -> None:
         for patch in patches(regions, Box.of(work.image)):
             crop, core = patch.crop(work.image), patch.core
             fill = blurred(crop, 12) if self._blur else np.full_like(crop, MASKOUT_GREY)
             hole = patch.enlarged(dilated(patch.mask(patch.regions), HOLE_MARGIN - 1), core)
-            work.blend(core, patch.enlarged(fill, core), (hole > 0).astype(np.float32))
+            work.blend(
+                core, patch.enlarged(fill, core).astype(np.float32), (hole > 0).astype(np.float32)
+            )
 
 
 def remover(method: Method, model: Path | None, seed: int, threads: int) -> Remover:

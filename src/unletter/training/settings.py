@@ -102,8 +102,8 @@ class Settings(BaseModel):
     """L1 of the coarse images, full size first."""
     log_error_weight: float = Field(0.12, ge=0)
     """The logarithm of each sample's square error, which punishes specks and faint ghosts."""
-    mask_weight: float = Field(1, ge=0)
-    """The mask head's loss."""
+    mask_weight: float = Field(3, ge=0)
+    """The loss on where the ink is, and on its opacity."""
     triplet_weight: float = Field(0, ge=0)
     """The triplet erasure loss."""
     adversarial_weight: float = Field(0, ge=0)

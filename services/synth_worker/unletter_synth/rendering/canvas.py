@@ -69,6 +69,7 @@ class Canvas:
         banner: bool = False,
         lifted: bool = False,
         extra: Flourishes | None = None,
+        exclaimed: bool = False,
     ) -> bool:
         """Put text at the first of `places` where it touches no other. False if there is none.
 
@@ -85,7 +86,9 @@ class Canvas:
             )
             shape = layer.planes.shape[1:]
         else:
-            lettering = mechanisms.lettering(shape_rng, self.kit.fonts, style, source, size, room)
+            lettering = mechanisms.lettering(
+                shape_rng, self.kit.fonts, style, source, size, room, exclaimed
+            )
             shape = lettering.ink.shape
         extra = extra or Flourishes.draw(paint_rng)
         is_watermark = extra.translucent and paint_rng.random() < WATERMARK_SHARE
@@ -97,7 +100,7 @@ class Canvas:
             ground = np.array(cv2.mean(self.label[spot.within(self._frame).slices])[:3], np.float32)
             panel = (
                 colours.any_colour(scene_rng)
-                if banner or scene_rng.random() < PANEL_SHARE * (not is_watermark)
+                if banner or scene_rng.random() < PANEL_SHARE * (not (is_watermark or exclaimed))
                 else None
             )
             if panel is not None:

@@ -1,10 +1,11 @@
-"""Small print among marks that must stay: a chart's axes, a table, and a speech balloon.
+"""Small print among marks that must stay: a chart's axes, a table, a balloon, a picture.
 
 Each paints on a canvas's label, and adds lines of about `size` pixels to the canvas.
 """
 
 import math
 
+import cv2
 import numpy as np
 from numpy.random import Generator
 
@@ -14,7 +15,7 @@ from unletter_synth.rendering import colours, geometry, scenery
 from unletter_synth.rendering.canvas import Canvas
 from unletter_synth.rendering.chance import log_uniform, pick
 from unletter_synth.rendering.fonts import Face
-from unletter_synth.rendering.layout import Lettering
+from unletter_synth.rendering.layout import Lettering, set_text
 from unletter_synth.rendering.mechanisms import plain_lettering
 from unletter_synth.rendering.paint import Flourishes, painted
 from unletter_synth.rendering.phrases import ENDINGS, KANA, LONE, SQUARE_SCRIPTS, lone, phrase
@@ -61,6 +62,12 @@ def _plot(rng: Generator, canvas: Canvas, area: Box, size: float) -> None:
     points = np.c_[xs, rng.uniform(area.top - size, area.bottom, len(xs))]
     radius, width = size * rng.uniform(0.2, 0.5), pick(rng, (0, 1, 2, 2))
     circle = np.array([(math.cos(a), math.sin(a)) for a in np.arange(16) * math.pi / 8])
+    circle = pick(rng, (circle, circle, scenery.figure(rng, np.zeros(2), 1)))
+    if 0.3 < kind < 0.45:  # markers that crowd along a line
+        points = np.linspace(
+            *rng.uniform(area[:2], np.maximum(area[:2], area[2:]), (2, 2)), rng.integers(3, 20)
+        )
+        radius *= rng.uniform(0.3, 1)
     for x, y in points if kind < 0.8 else ():
         if kind < 0.3:
             bar = Box(int(x - radius), int(y), int(x + radius), area.bottom)
@@ -83,7 +90,7 @@ def add_chart(rng: Generator, canvas: Canvas, size: float) -> None:
     axis, grid = (paper + (ink - paper) * share for share in (rng.uniform(0.35, 1), 0.15))
     tick, gap = size * rng.uniform(0.2, 0.55), 1 + size * rng.uniform(0.05, 0.35)
     stroke, gridded = pick(rng, (1, 1, 2)), rng.random() < 0.6
-    labels = []
+    labels: list[tuple[str, float, tuple[float, float], tuple[float, float]]] = []
     for upright, extent in ((True, bottom), (False, width - left)):
         form, first = pick(rng, NUMBER_FORMS), pick(rng, (0, 0, 0, 1, -2))
         unit, named = pick(rng, (1, 1, 1, 2, 5, 10, 0.5, 0.2, 50, 1000)), rng.random() < 0.2
@@ -197,7 +204,7 @@ def add_balloon(rng: Generator, canvas: Canvas, size: float) -> None:
         rng, face, texts, size, gap=gap, vertical=vertical, centred=not vertical
     )
     box, centre = bounding_box(lettering.lines), rng.uniform(0.3, 0.7, 2) * (width, height)
-    paper, ink = np.float32([[255] * 3, [pick(rng, (0, 0, 30))] * 3])[
+    paper, ink = np.array([[255] * 3, [pick(rng, (0, 0, 30))] * 3], np.float32)[
         :: pick(rng, (1,) * 9 + (-1,))
     ]
     half = np.array([box.width, box.height]) / 2 + size * log_uniform(rng, 0.15, 1.2)
@@ -214,4 +221,33 @@ def add_balloon(rng: Generator, canvas: Canvas, size: float) -> None:
         _write(rng, canvas, small, ink, place, (0, 0), boxed=rng.random() < 0.5)
 
 
-FIGURES = (add_chart, add_table, add_balloon, add_balloon)
+def add_small_print(rng: Generator, canvas: Canvas, size: float) -> None:
+    """A close-set block, as of a poster's credits, straight on the picture."""
+    height, width = canvas.label.shape[:2]
+    script = pick(rng, ("latin", "latin", canvas.kit.fonts.any_script(rng)))
+    face, squeeze = _face(rng, canvas, script), pick(rng, (1, 1, 0.7, 0.5, 0.35))
+    size, case = max(6, size * rng.uniform(0.4, 0.8) / squeeze**0.5), pick(rng, (str.upper, str))
+    longest = min(
+        60,
+        rng.uniform(0.4, 1.2) * width / size / squeeze * (1 if script in SQUARE_SCRIPTS else 1.7),
+    )
+    texts = [
+        case(phrase(rng, script, int(longest * rng.uniform(0.6, 1)) + 2, face.number))
+        for _ in range(min(int(height / size / 1.3), int(rng.integers(2, 7))))
+    ]
+    flat = set_text(
+        face, 40, texts, 99, gap=log_uniform(rng, 0.06, 0.5), centred=rng.random() < 0.6
+    )
+    place = rng.uniform(0.3, 0.7, 2) * (width, height)
+    ground = np.array(cv2.mean(canvas.label)[:3], np.float32)
+    ink = pick(
+        rng,
+        (
+            colours.extreme_against(ground),
+            colours.standing_out(rng, colours.any_colour(rng), ground),
+        ),
+    )
+    _write(rng, canvas, geometry.rescaled(flat, size / 40 * squeeze, size / 40), ink, tuple(place))
+
+
+FIGURES = (add_chart, add_table, add_balloon, add_balloon, add_small_print)

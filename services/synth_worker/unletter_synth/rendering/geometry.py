@@ -9,7 +9,7 @@ from numpy.random import Generator
 from unletter.imaging.pixels import resized
 from unletter.imaging.regions import Box, Region
 from unletter.training.style import Style
-from unletter_synth.rendering.chance import signed
+from unletter_synth.rendering.chance import pick, signed
 from unletter_synth.rendering.colours import clouds
 from unletter_synth.rendering.layout import Lettering
 
@@ -56,13 +56,19 @@ def wobbled(lettering: Lettering, rng: Generator, em: int) -> Lettering:
     reach = round(rng.uniform(0.06, 0.22) * em)
     ink = cv2.copyMakeBorder(lettering.ink, *[reach] * 4, cv2.BORDER_CONSTANT)
     rows, columns = np.indices(ink.shape, np.float32)
-    across, down = ((clouds(rng, *ink.shape, 0.8 * em) - 0.5) * (2 * reach) for _ in range(2))
+    across, down = (
+        (clouds(rng, len(ink), ink.shape[1], 0.8 * em) - 0.5) * (2 * reach) for _ in range(2)
+    )
     lines = (line.mapped(1, (reach, reach)).grown(reach / 3)[0] for line in lettering.lines)
     return Lettering(cv2.remap(ink, columns + across, rows + down, cv2.INTER_LINEAR), [*lines])
 
 
 def shaped(lettering: Lettering, style: Style, rng: Generator) -> Lettering:
-    slant, arc, turn = rng.uniform(0.15, 0.35), signed(rng, 0.25, 2.2), signed(rng, 0.015, 0.9)
+    slant, arc, turn = (
+        rng.uniform(0.15, 0.35),
+        signed(rng, 0.25, 2.2),
+        signed(rng, pick(rng, (0.015, 0.2)), 0.9),
+    )
     tilt = rng.uniform(-0.3, 0.3, 2)
     if style.italic:
         lettering = projected(lettering, np.array([[1, -slant, 0], [0, 1, 0], [0, 0, 1]]))

@@ -16,12 +16,12 @@ from unletter_synth.rendering.chance import log_uniform, pick
 from unletter_synth.rendering.fonts import Face, Fonts
 from unletter_synth.rendering.layout import Lettering, SynthesisFailed, set_text
 from unletter_synth.rendering.paint import Layer
-from unletter_synth.rendering.phrases import SQUARE_SCRIPTS, lone, phrase, script_of
+from unletter_synth.rendering.phrases import SQUARE_SCRIPTS, exclamation, lone, phrase, script_of
 
 SIZE_STEP = (3, 14)
 MIN_SIZE = 8
 OWN_CONTENT_SHARE = 0.4
-LONE_SHARE, WOBBLED_SHARE, TURNED_SHARE = 0.07, 0.07, 0.05
+LONE_SHARE, WOBBLED_SHARE, TURNED_SHARE = 0.07, 0.04, 0.05
 
 
 def text_size(rng: Generator, style: Style, source: Line | None) -> float:
@@ -51,8 +51,12 @@ def lettering(
     source: Line | None,
     size: float,
     room: tuple[float, float],
+    exclaimed: bool = False,
 ) -> Lettering:
-    """Shaped ink whose lines are about `size` pixels high, and fit in `room` (width, height)."""
+    """Shaped ink whose lines are about `size` pixels high, and fit in `room` (width, height).
+
+    What is `exclaimed` is a comic's sound effect: short, and drawn by hand.
+    """
     own = source.content if source and rng.random() < OWN_CONTENT_SHARE else ""
     script = (
         script_of(source.content)
@@ -87,6 +91,8 @@ def lettering(
     ]
     if rng.random() < LONE_SHARE:
         texts = [lone(rng, script)]
+    if exclaimed:
+        texts = [exclamation(rng, script)]
     if own and face.drawable(own) == own:
         texts[0] = own
     em = 40 if em_px < 48 else 112
@@ -101,7 +107,7 @@ def lettering(
         vertical=vertical,
         centred=rng.random() < 0.6,
     )
-    if rng.random() < WOBBLED_SHARE:
+    if rng.random() < (0.8 if exclaimed else WOBBLED_SHARE):
         flat = geometry.wobbled(flat, rng, em)
     scale = em_px / em
     ink = geometry.rescaled(geometry.shaped(flat, style, rng), scale * stretch, scale)

@@ -201,7 +201,7 @@ def painted(
         bitten = cv2.erode(ink, np.ones((2, 2), np.uint8)) if border and luck[13] < 0.2 else ink
         _lay(planes, _fill(rng, ink, colour, ground, extra, unit), bitten)
     if extra.worn:
-        wear = colours.clouds(rng, *ink.shape, 1 + 6 * luck[14] * unit)
+        wear = colours.clouds(rng, len(ink), ink.shape[1], 1 + 6 * luck[14] * unit)
         planes *= np.clip(1 + (wear - 0.3 - 0.3 * luck[15]) * 3, 0, 1)
 
     if style.blur:

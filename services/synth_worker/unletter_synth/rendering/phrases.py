@@ -124,3 +124,9 @@ def lone(rng: Generator, script: str) -> str:
     if kind < 0.3:
         return pick(rng, ("{}", "{}", "{}.5", "{}.0", "{}%")).format(rng.integers(100))
     return pick(rng, LONE if kind < 0.65 or script == "latin" else ALPHABETS[script])
+
+
+def exclamation(rng: Generator, script: str) -> str:
+    alphabet = KANA if script == "japanese" else ALPHABETS[script]
+    sounds = (pick(rng, alphabet) * pick(rng, (1, 1, 1, 2, 3)) for _ in range(rng.integers(1, 5)))
+    return pick(rng, (str.upper, str.title))("".join(sounds)) + "!" * pick(rng, (0, 0, 1, 1, 3))

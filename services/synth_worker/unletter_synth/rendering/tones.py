@@ -37,8 +37,8 @@ def paint_tone(picture: np.ndarray, rng: Generator) -> None:
     period = round(period) if rng.random() < 0.5 else period
     share = {"dots": (0.15, 0.45), "stripes": (0.06, 0.3), "checks": (0.25, 0.25)}
     radius = period * rng.uniform(*share.get(kind, (0.03, 0.12)))
-    cover = np.clip(radius + 0.5 - _tone(rng, *picture.shape[:2], period, kind), 0, 1)
-    paper, ink = np.float32([[250] * 3, [pick(rng, (0, 20, 110))] * 3])
+    cover = np.clip(radius + 0.5 - _tone(rng, len(picture), picture.shape[1], period, kind), 0, 1)
+    paper, ink = np.array([[250] * 3, [pick(rng, (0, 20, 110))] * 3], np.float32)
     if rng.random() < 0.55:
         paper = colours.any_colour(rng)
         ink = pick(rng, (colours.any_colour(rng), colours.nearby(rng, paper, 35)))
@@ -61,7 +61,7 @@ def paint_as_drawing(picture: np.ndarray, rng: Generator) -> None:
     else:
         black, toned = np.percentile(grey[::4, ::4], (rng.uniform(0, 15), rng.uniform(20, 70)))
         period = log_uniform(rng, 2.2, 6)
-        dots = _tone(rng, *grey.shape, period, pick(rng, ("dots", "dots", "stripes")))
+        dots = _tone(rng, len(grey), grey.shape[1], period, pick(rng, ("dots", "dots", "stripes")))
         tone = as_bytes(255 * np.clip(dots + 0.5 - period * rng.uniform(0.1, 0.35), 0, 1))
         tone = blurred(tone, pick(rng, (0, 0.5, 1.2)))
         tone[grey > toned], tone[grey < black] = 255, 0

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -27,7 +28,8 @@ from unletter_synth.rendering.paint import Flourishes
 from unletter_synth.samples.maker import Maker, Sample, Supply
 from unletter_synth.samples.pairs import varied_ground
 
-INSET_SHARE, FIGURE_SHARE, PRINTED_SHARE = 0.12, 0.22, 0.15
+INSET_SHARE, FIGURE_SHARE, PRINTED_SHARE = 0.12, 0.25, 0.13
+WATERMARK_SHARE, EXCLAIMED_SHARE = 0.22, 0.14
 MIN_THICKNESS, MAX_THICKNESS = 5, 130
 """Text outside this range is neither taught nor denied; the locator meets it at another scale."""
 
@@ -123,7 +125,7 @@ def _inset(
 
 def _textless_ground(rng: Generator, view: np.ndarray, icons: Sequence[np.ndarray]) -> np.ndarray:
     """With things that look like text, and are not."""
-    view = varied_ground(rng, view) if rng.random() < 0.55 else view
+    view = varied_ground(rng, view) if rng.random() < 0.45 else view
     if rng.random() < 0.12:
         scenery.paint_doodles(view, rng)
     if rng.random() < 0.15:
@@ -144,9 +146,13 @@ def _add_line(rng: Generator, canvas: Canvas, printed: bool) -> None:
     height, width = canvas.label.shape[:2]
     style = random_style(rng, can_replicate=False, plainness=0.8)._replace(poisson=0, opacity=0)
     extra, size = None, pick(rng, (log_uniform(rng, 7, 72),) * 7 + (rng.uniform(60, 120),))
+    exclaimed = False
     if printed:
         style, extra = style._replace(perspective=1, decoration=0), Flourishes(gradient=True)
-    elif rng.random() < 0.14:
+    elif exclaimed := rng.random() < EXCLAIMED_SHARE:
+        style = style._replace(perspective=1, italic=int(rng.integers(2)), border=1)
+        size = log_uniform(rng, 14, 90)
+    elif rng.random() < WATERMARK_SHARE:
         style, extra = (
             style.basic()._replace(perspective=int(rng.integers(2))),
             Flourishes(translucent=True),
@@ -155,7 +161,15 @@ def _add_line(rng: Generator, canvas: Canvas, printed: bool) -> None:
     places = rng.uniform(0.15, 0.85, (4, 2)) * (width, height)
     room = min(1.5 * width, 16 * size), 0.7 * height
     canvas.add_text(
-        rng, style, None, size, room, places, rng.random() < 0.1 and not extra, extra=extra
+        rng,
+        style,
+        None,
+        size,
+        room,
+        places,
+        rng.random() < 0.1 and not extra,
+        extra=extra,
+        exclaimed=exclaimed,
     )
 
 
@@ -163,8 +177,26 @@ def _with_margin(lines: list[Region]) -> list[Region]:
     return [part for line in lines for part in line.grown(0.06 * line.thickness)]
 
 
+class Page(NamedTuple):
+    image: np.ndarray
+    lines: list[Region]
+    overlaid: list[Region]
+    in_scene: list[Region]
+    """These two hold the lines whose kind is known."""
+
+
 class LocatorSamples(Maker):
     def sample(self, rng: Generator, supply: Supply, study: Study, draw: Draw | None) -> Sample:
+        image, lines, *kinds = self.page(rng, study)
+        maps, known = kernel_maps(lines, *image.shape[:2])
+        masks = [
+            region_mask(kind, Box.of(image))[::LOCATOR_STRIDE, ::LOCATOR_STRIDE] for kind in kinds
+        ]
+        return Sample(
+            {"image": image, "maps": maps, "known_mask": known, "kinds": np.dstack(masks)}
+        )
+
+    def page(self, rng: Generator, study: Study) -> Page:
         height, width = self.settings.height, self.settings.width
         view, real = _view(rng, study, height, width)
         view, overlaid, in_scene = _recoloured(rng, view), list[Region](), list[Region]()
@@ -186,14 +218,11 @@ class LocatorSamples(Maker):
             with suppress(SynthesisFailed):
                 pick(rng, FIGURES)(rng, canvas, log_uniform(rng, 9, 34))
         else:
-            for _ in range(pick(rng, (0, 0, 1) if real else (0, 0, 1, 1, 2, 3))):
+            for _ in range(pick(rng, (0, 1, 1) if real else (0, 1, 1, 2, 2, 3))):
                 _add_line(rng, canvas, printed=False)
-        new, frame = _with_margin(canvas.lines), Box(0, 0, width, height)
-        maps, known = kernel_maps(real + new, height, width)
-        kinds = np.dstack([region_mask(lines, frame) for lines in (overlaid + new, in_scene)])
+        new = _with_margin(canvas.lines)
         camera = replace(Camera.draw(rng, height, width), light=None, noise=None)
-        planes = {"image": camera.photograph(canvas.lettered()), "maps": maps, "known_mask": known}
-        return Sample(planes | {"kinds": kinds[::LOCATOR_STRIDE, ::LOCATOR_STRIDE]})
+        return Page(camera.photograph(canvas.lettered()), real + new, overlaid + new, in_scene)
 
     @staticmethod
     def _lies_in(study: Study, folders: list[str]) -> bool:

@@ -81,7 +81,10 @@ def crop_canvas(
     rng: Generator, study: Study, kit: Kit, height: int, width: int, scale: float
 ) -> Canvas:
     scale *= min(1, log_uniform(rng, 0.4, 2))  # small pictures have finer textures
-    for place in study.blank_places[rng.integers(len(study.blank_places), size=4)]:
+    places = study.blank_places[rng.integers(len(study.blank_places), size=4)]
+    if rng.random() < 0.5:  # captions and watermarks do not look for a calm place
+        places[0] = rng.random(2) * study.image.shape[1::-1]
+    for place in places:
         window = window_at(place, width / scale, height / scale, study.image)
         if cv2.mean(study.real_text_mask[window.slices])[0] < 25:
             break

@@ -24,6 +24,7 @@ from unletter_trainer.learning.outcome import Measures
 from unletter_trainer.learning.rewards import DifficultyReward, error_on_text, realism_reward
 
 TEXT_DISCRIMINATOR_RATE = 2e-4
+FIRST_LOOK_WEIGHT = 0.3
 
 
 def _synthetic(planes: Planes) -> Tensor:
@@ -135,17 +136,19 @@ class CompactLearner(ErasingLearner):
         return 1 - planes["real_text_mask"]
 
     def add_own_losses(self, found: Losses, erasure: Erasure, planes: Planes) -> None:
-        assert erasure.matte
-        weight, judged = (
-            self.settings.mask_weight,
-            self.judged(planes) * (1 - planes["forced_mask"]),
-        )
-        found.own["mask"] = weight * losses.stroke_loss(
-            erasure.mask_logits, planes["stroke_mask"], judged
-        )
-        found.own["matte"] = weight * losses.matte_loss(
-            erasure.matte, planes["opacity"], planes["image"], planes["label"], judged
-        )
+        judged = self.judged(planes) * (1 - planes["forced_mask"])
+        truth = planes["opacity"], planes["image"], planes["label"]
+        each = [
+            torch.stack(
+                [
+                    losses.stroke_loss(ink.logits, planes["stroke_mask"], judged),
+                    losses.matte_loss(ink, *truth, judged),
+                ]
+            )
+            for ink in erasure.inks
+        ]
+        weighted = self.settings.mask_weight * (FIRST_LOOK_WEIGHT * each[0] + each[1])
+        found.own["mask"], found.own["matte"] = weighted
 
     def _judge_lines(self, views: np.ndarray) -> tuple[Tensor, Tensor]:
         """D_text's loss, and the realism rewards, for (N, 2, H, W, 3) real and synthetic lines."""

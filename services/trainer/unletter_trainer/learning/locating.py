@@ -8,7 +8,7 @@ from unletter_trainer.learning.learner import Learner, Losses, Planes
 from unletter_trainer.learning.losses import dice_loss, hard_examples
 
 FULL_MAP_WEIGHT = 0.7
-FALSE_ALARM_WEIGHT = 6
+FALSE_ALARM_WEIGHT = 4
 OVERLAY_WEIGHT = 0.15
 
 

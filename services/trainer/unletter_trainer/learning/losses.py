@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from unletter.networks.compact import OPAQUE
-from unletter.networks.erasure import Matte
+from unletter.networks.erasure import Ink
 
 TRIPLET_SCALE, TRIPLET_GAMMA = 50.0, 2
 ERROR_FLOOR = 3e-5  # a mean square error of 45 dB
@@ -52,14 +52,12 @@ def stroke_loss(logits: Tensor, strokes: Tensor, known: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, strokes, known)
 
 
-def matte_loss(
-    matte: Matte, opacity: Tensor, image: Tensor, label: Tensor, known: Tensor
-) -> Tensor:
+def matte_loss(ink: Ink, opacity: Tensor, image: Tensor, label: Tensor, known: Tensor) -> Tensor:
     """The ink's opacity; and where the ground shows through, what unblending makes of it."""
-    beyond = ((matte.opacity < 0) & (opacity == 0)) | ((matte.opacity > 1) & (opacity == 1))
-    wrong = (matte.opacity - opacity).abs() * ~beyond
+    beyond = ((ink.opacity < 0) & (opacity == 0)) | ((ink.opacity > 1) & (opacity == 1))
+    wrong = (ink.opacity - opacity).abs() * ~beyond
     clear = (1 - opacity / OPAQUE).clamp(min=0).sqrt() * (opacity > 0)
-    laid = label.lerp(matte.colour, matte.opacity.clamp(0.02, 1))
+    laid = label.lerp(ink.colour, ink.opacity.clamp(0.02, 1))
     residue = (laid - image).abs().mean(1, keepdim=True) * clear
     return ((wrong + UNBLENDING_WEIGHT * residue) * known).mean()
 

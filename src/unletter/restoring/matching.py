@@ -1,0 +1,141 @@
+"""For each block of a hole, the piece of known ground that fits it best.
+
+A piece is compared with the known pixels around the block and, more faintly, with the network's
+fill. How well it predicts those pixels is the evidence for trusting it.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from unletter.imaging.pixels import mean_around, softened
+from unletter.imaging.regions import Box
+
+P: dict = {}
+BLOCKS_OF_REACH = 3.5
+GAP_WEIGHT, COPY_WEIGHT, FILL_WEIGHT = 0.5, 0.3, 0.04
+"""Against 1 for a pixel that is clear of the line."""
+TINT_WEIGHT, ROUGHNESS_SCALE = 0.1, 6
+REGULAR, IRREGULAR = 0.15, 0.4
+"""Of the known pixels' variance, the share that the pieces leave unexplained."""
+
+
+class Match(NamedTuple):
+    block: Box
+    source: Box
+    trust: float
+    """1 where pieces predict the ground, as on screentone or brickwork; 0 where they resemble it."""
+
+
+def block_side(thickness: float) -> int:
+    return 4 * max(4, round(thickness / 14))
+
+
+def _shades(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The picture along its main axis of colour, with much of its lighting taken out."""
+    samples = picture[::3, ::3][known[::3, ::3]]
+    shades = cv2.transform(picture, cv2.PCACompute(samples, None, maxComponents=1)[1])
+    return shades - 0.7 * softened(shades, 8)
+
+
+class _Search:
+    """Masked squared differences to every window of one area, by Fourier transforms."""
+
+    def __init__(
+        self, area: Box, shades: np.ndarray, tints: np.ndarray, barred: np.ndarray, side: int
+    ):
+        self._area, self._side = area, side
+        self._shape = cv2.getOptimalDFTSize(area.height), cv2.getOptimalDFTSize(area.width)
+        part = shades[area.slices]
+        self._plain, self._squared = self._spectrum(part), self._spectrum(part * part)
+        self._corners = np.s_[: area.height - side + 1, : area.width - side + 1]
+        middles = area.moved(side // 2, side // 2).slices
+        self._tints = np.ascontiguousarray(tints[middles][self._corners])
+        self._barred = barred[middles][self._corners] + np.einsum("ijk,ijk->ij", *[self._tints] * 2)
+        self.is_empty = not (barred[middles][self._corners] == 0).any()
+
+    def _spectrum(self, plane: np.ndarray) -> np.ndarray:
+        padded = np.zeros(self._shape, np.float32)
+        padded[: plane.shape[0], : plane.shape[1]] = plane
+        return cv2.dft(padded, nonzeroRows=len(plane))
+
+    def best(self, shades: np.ndarray, weights: np.ndarray, tint: np.ndarray) -> Box:
+        weights = weights / (TINT_WEIGHT * weights.sum())
+        product = cv2.mulSpectrums(self._squared, self._spectrum(weights), 0, conjB=True)
+        product -= cv2.mulSpectrums(
+            self._plain, self._spectrum(2 * weights * shades), 0, conjB=True
+        )
+        costs = cv2.idft(product, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)[self._corners]
+        x, y = cv2.minMaxLoc(costs + self._barred - self._tints @ (2 * tint))[2]
+        return Box(x, y, x + self._side, y + self._side).moved(*self._area[:2])
+
+
+def _evidence(
+    true: np.ndarray, piece: np.ndarray, clear: np.ndarray, gaps: np.ndarray
+) -> list[float]:
+    """Error and variance over the clear pixels; how many in the gaps were missed, and of how many."""
+    count = int(clear.sum())
+    error, variance = (float(v[clear].var()) * count if count else 0 for v in (true - piece, true))
+    misses = (true - piece)[gaps] ** 2 > 0.5 * piece.var() + 25
+    return [error, variance, misses.sum(), len(misses)]
+
+
+def _trust(blocks: list[Box], evidence: np.ndarray, side: int) -> np.ndarray:
+    """One block's few pixels are easily matched by chance, so its neighbours' count too."""
+    places = np.array(blocks)[:, :2] / side
+    nearness = np.exp(-np.square(places[:, None] - places).sum(2) / P.get("near", 12))
+    error, variance, missed, gaps = (nearness @ evidence).T
+    lo, hi = P.get("lo", REGULAR), P.get("hi", IRREGULAR)
+    outside = (hi - (error + 4 * side**2) / (variance + 1)) / (hi - lo)
+    # The network may have missed some ink, but a panel on the pattern fills all the gaps.
+    inside = (0.6 - missed / (gaps + side**2 / 2)) / 0.15
+    return np.minimum(outside, inside).clip(0, 1)
+
+
+def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int) -> list[Match]:
+    """`picture` is (H, W, 3) float32. The bool `hole` may have `known` pixels in it, the gaps."""
+    if (known & ~hole)[::3, ::3].sum() < 16:
+        return []
+    margin, context, reach = 2 * side, side // 2, round(BLOCKS_OF_REACH * side)
+    picture = cv2.copyMakeBorder(picture, *[margin] * 4, cv2.BORDER_REPLICATE)
+    hole, clear, gaps = (np.pad(mask, margin) for mask in (hole, known & ~hole, known & hole))
+    shades, sure = _shades(picture, clear), clear.astype(np.float32)
+    sources, weights = shades.copy(), np.maximum(sure + np.float32(GAP_WEIGHT) * gaps, FILL_WEIGHT)
+    # Without its roughness, the network's smooth fill would match smooth ground best.
+    roughness = mean_around(np.abs(shades - cv2.blur(shades, (5, 5))), sure, side)
+    tints = cv2.merge([cv2.blur(picture, (2 * side, 2 * side)), roughness * ROUGHNESS_SCALE])
+    pasted = np.ones((side + context + 1,) * 2, np.uint8)
+    barred = (1 - cv2.erode(clear.view(np.uint8), pasted, borderValue=0)) * np.float32(1e12)
+    x, y, width, height = cv2.boundingRect(hole.view(np.uint8))
+    y -= -height % side // 2
+    grid = (
+        Box(left, top, left + side, top + side)
+        for top in range(y, y + height + -height % side // 2, side)
+        for left in range(x, x + width, side)
+    )
+    blocks = (block for block in grid if hole[block.slices].any())
+    searches, found = dict[Box, _Search](), []
+    for block in sorted(blocks, key=lambda b: -cv2.sumElems(weights[b.grown(context).slices])[0]):
+        cell = Box(0, 0, 3 * side, 2 * side).moved(
+            block.left - (block.left - x) % (3 * side), block.top - (block.top - y) % (2 * side)
+        )
+        if cell not in searches:
+            area = cell.grown(reach).within(Box.of(picture))
+            searches[cell] = _Search(area, sources, tints, barred, 2 * side)
+        if searches[cell].is_empty:
+            continue
+        seen, tint = block.grown(context).slices, tints[block.top + context, block.left + context]
+        source = searches[cell].best(shades[seen], weights[seen], tint)
+        evidence = _evidence(shades[seen], sources[source.slices], clear[seen], gaps[seen])
+        found.append((block, source := source.grown(-context), evidence))
+        unknown = weights[block.slices] < COPY_WEIGHT
+        shades[block.slices][unknown] = sources[source.slices][unknown]
+        weights[block.slices][unknown] = COPY_WEIGHT
+    if not found:
+        return []
+    trusts = _trust([block for block, *_ in found], np.array([e for *_, e in found]), side)
+    return [
+        Match(block.moved(-margin, -margin), source.moved(-margin, -margin), float(trust))
+        for (block, source, _), trust in zip(found, trusts, strict=True)
+    ]

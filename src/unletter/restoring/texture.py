@@ -1,0 +1,108 @@
+"""Texture copied from nearby, into a fill that a network left smooth.
+
+Where the copies predict the known pixels they replace the line's whole place, whatever was taken
+for ink in it. Elsewhere they lend the fill only the fine detail that it lacks.
+"""
+
+from functools import lru_cache
+
+import cv2
+import numpy as np
+
+from unletter.imaging.patches import Patch
+from unletter.imaging.pixels import blended, mean_around, softened
+from unletter.imaging.regions import Box
+from unletter.restoring.matching import Match, P, block_side, matches
+
+BANDS = (1.5, 5)
+"""The blurs, in pixels, that divide fine detail from coarser detail and from the fill itself."""
+MOST_DETAIL = 2.5
+"""In times what is usual nearby. The usual is a mean that edges hardly count in."""
+
+
+@lru_cache(8)
+def _feather(side: int) -> np.ndarray:
+    ramp = np.minimum(1, np.minimum(np.arange(side), np.arange(side)[::-1]) * 3 / side + 0.02)
+    return np.outer(ramp**2, ramp**2).astype(np.float32)
+
+
+def _energy(band: np.ndarray) -> np.ndarray:
+    return cv2.transform(band * band, np.ones((1, 3))) + 1e-3
+
+
+def _times(picture: np.ndarray, plane: np.ndarray) -> np.ndarray:
+    return picture * cv2.merge([plane] * 3)
+
+
+def _lent_detail(picture: np.ndarray, copy: np.ndarray, known: np.ndarray, side: int) -> np.ndarray:
+    """Of each band of the copy, as much as makes the picture as rough as the known ground."""
+    depth = cv2.distanceTransform((known == 0).view(np.uint8), cv2.DIST_L2, 3)
+    detail = np.zeros_like(picture)
+    for sigma in np.multiply(P.get("bands", BANDS), max(1, side / 32)).tolist():
+        own, lent = picture, copy
+        picture, copy = softened(own, sigma), softened(lent, sigma)
+        had, offered = _energy(own - picture), _energy(band := lent - copy)
+        usual = (
+            P.get("cap", MOST_DETAIL)
+            * mean_around(np.sqrt(np.sqrt(softened(had, 1).clip(0))), known, side) ** 4
+        )
+        had, offered = (softened(energy, 2 * sigma).clip(1e-3) for energy in (had, offered))
+        gain = np.sqrt((np.minimum(P.get("boost", 1.2) * offered, usual) - had).clip(0) / offered)
+        detail += _times(band, gain * np.minimum(1, depth / (sigma * P.get("ramp", 1))))
+    return detail
+
+
+class Texture:
+    """The copies for one hole. They are matched in a patch, and pasted at the image's own size."""
+
+    def __init__(
+        self, image: np.ndarray, patch: Patch, hole: np.ndarray, known: np.ndarray, thickness: float
+    ):
+        """`hole` and `known` are bool, in the patch's pixels; so is `thickness`."""
+        side = block_side(thickness)
+        self._image, self._side = image, round(side / patch.scale)
+
+        def enlarged(box: Box) -> Box:
+            corner = np.divide(box[:2], patch.scale) + patch.window[:2]
+            return Box(0, 0, self._side, self._side).moved(*corner.round().astype(int).tolist())
+
+        found = matches(patch.crop(image).astype(np.float32), hole, known, side)
+        self._matches = [Match(enlarged(m.block), enlarged(m.source), m.trust) for m in found]
+
+    def _assembled(self, area: Box) -> tuple[np.ndarray, np.ndarray]:
+        """The copies, and the trust in them. Where there are none, it is the image."""
+        copy = self._image[area.slices] * np.float32(1e-6)
+        total, trust = (
+            np.full(copy.shape[:2], 1e-6, np.float32),
+            np.zeros(copy.shape[:2], np.float32),
+        )
+        overlap, frame = self._side // 4, Box.of(self._image)
+        for match in self._matches:
+            pasted = match.block.grown(overlap)
+            x, y = np.subtract(match.source[:2], match.block[:2]).tolist()
+            if (part := pasted.within(area).within(frame.moved(-x, -y))).area:
+                weights = _feather(pasted.width)[part.moved(-pasted.left, -pasted.top).slices]
+                target = part.moved(-area.left, -area.top).slices
+                copy[target] += _times(self._image[part.moved(x, y).slices], weights)
+                total[target] += weights
+                trust[target] += weights * match.trust
+        return _times(copy, 1 / total), trust / total
+
+    def laid_on(
+        self, area: Box, known: np.ndarray, wanted: np.ndarray, place: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """That part of the image with texture, and where it differs.
+
+        Detail is lent where it is `wanted`, and trusted copies replace all of `place`. The masks
+        are (H, W) float32.
+        """
+        picture = result = self._image[area.slices].astype(np.float32)
+        copy, trust = self._assembled(area)
+        if (wanted * (1 - trust)).max() > 0.05:
+            result = picture + _times(_lent_detail(picture, copy, known, self._side), wanted)
+        if (trust := trust * place).any():
+            copy += mean_around(
+                picture - copy, known * (place < 1) * (softened(place, 2) > 0.02), self._side
+            )
+            result = blended(result, copy, trust)
+        return result, (np.maximum(wanted, trust) > 0).astype(np.float32)
