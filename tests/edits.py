@@ -2,35 +2,41 @@
 
 import io
 import struct
-from types import SimpleNamespace
 
 import numpy as np
 import tifffile
 from PIL import Image
 
 from pictures import gradient
+from unletter.formats.frame import Frame
 
 
 def painting(window, level, planes=("colour",)):
     """An edit that sets that part of the view to one level."""
 
-    def edit(view, frame=0, plane="colour"):
-        image, mask = view.copy(), np.zeros(view.shape[:2], np.uint8)
-        if plane in planes:
-            image[window], mask[window] = level, 255
-        return SimpleNamespace(image=image, mask=mask)
+    def edit(frame):
+        for plane in frame.planes():
+            if plane.name in planes:
+                image, mask = plane.view.copy(), np.zeros(plane.view.shape[:2], np.uint8)
+                image[window], mask[window] = level, 255
+                plane.put(image, mask)
 
     return edit
 
 
-def whiten_corner(view, frame=0, plane="colour"):
+def whiten_corner(frame):
     """Paints the upright top left quarter white."""
-    corner = np.s_[: (len(view) + 1) // 2, : (view.shape[1] + 1) // 2]
-    return painting(corner, 255)(view, frame, plane)
+    height, width = frame.upright(frame.written).shape
+    painting(np.s_[: (height + 1) // 2, : (width + 1) // 2], 255)(frame)
 
 
-def nothing(view, *_):
-    return SimpleNamespace(image=view, mask=np.zeros(view.shape[:2], np.uint8))
+def with_white_corner(pixels):
+    whiten_corner(frame := Frame.of_array(pixels.copy()))
+    return frame.pixels
+
+
+def nothing(frame):
+    pass
 
 
 def dark(size=(96, 64)):

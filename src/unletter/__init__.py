@@ -4,7 +4,7 @@ import os
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from unletter.errors import ImageError, UnletterError, UsageError
+from unletter.errors import ImageError, RedactionInDoubt, UnletterError, UsageError
 
 if TYPE_CHECKING:
     from unletter.eraser import Eraser, Result, erase
@@ -17,6 +17,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 __all__ = [
     "Eraser",
     "ImageError",
+    "RedactionInDoubt",
     "Region",
     "Result",
     "Selection",

@@ -1,5 +1,7 @@
 """Errors whose message is meant for the user."""
 
+from collections.abc import Sequence
+
 
 class UnletterError(Exception):
     """The work failed, for the reason given."""
@@ -11,6 +13,18 @@ class UsageError(UnletterError):
 
 class ImageError(UnletterError):
     """One image cannot be read or written. Others may go on."""
+
+
+class RedactionInDoubt(UnletterError):
+    """A secret still matches in the redacted picture, or a line of it could not be read."""
+
+    def __init__(self, output: object, places: Sequence[object]):
+        super().__init__(output, places)
+        self.output, self.places = output, places
+        """What `erase` would have given, and the lines that are in doubt."""
+
+    def __str__(self) -> str:
+        return f"a secret may remain in {len(self.places)} place{'s' * (len(self.places) > 1)}"
 
 
 class NonFiniteLoss(UnletterError):

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from typing import get_args
 
 import cv2
 import numpy as np
 
 from unletter.errors import ImageError, UsageError
 from unletter.finding.line import Line
-from unletter.finding.patterns import compiled, matches
+from unletter.finding.patterns import check_readable, compiled, spans
 from unletter.imaging.regions import Box, Region, covered_share, region_mask, share_inside
+from unletter.redaction import SecretKind
+from unletter.redaction.passages import matches, passages
 
 TOUCHED, SPARED = 0.03, 0.6
 
@@ -19,6 +23,21 @@ def parse_box(text: str) -> Box:
         return Box(*map(int, text.split(",")))
     except (ValueError, TypeError):
         raise UsageError(f"a region is X1,Y1,X2,Y2 in whole pixels, not {text!r}") from None
+
+
+def _several(given: Sequence[str]) -> tuple[str, ...]:
+    """One string is a sequence too, but not of its letters."""
+    return (given,) if isinstance(given, str) else tuple(given)
+
+
+def _middle(line: Line) -> Line:
+    """A secret's box has a margin, which does not count."""
+    return next(iter(line.grown(-line.thickness / 4)), line) if line.secret else line
+
+
+def _matching(pattern: str, lines: Sequence[Line]) -> set[Line]:
+    found = matches(partial(spans, pattern), passages(lines))
+    return {piece.line for pieces in found for piece in pieces}
 
 
 @dataclass(frozen=True)
@@ -42,9 +61,23 @@ class Selection:
     """Erase only text that was laid over the picture, and not print on things in it."""
     spared_boxes: Sequence[tuple[int, int, int, int]] = ()
     """Change nothing inside these."""
+    redact: Sequence[str] = ()
+    """Erase only secrets of these kinds: email, phone, card, iban, ip, url."""
+    redact_patterns: Sequence[str] = ()
+    """And the words in which one of these regular expressions is found."""
 
     def __post_init__(self) -> None:
-        for pattern in filter(None, (self.only, self.keep)):
+        kinds = (kind.strip() for names in _several(self.redact) for kind in names.split(","))
+        object.__setattr__(self, "redact", tuple(kinds))
+        object.__setattr__(self, "redact_patterns", _several(self.redact_patterns))
+        for kind in self.redact:
+            if kind not in (known := get_args(SecretKind)):
+                raise UsageError(f"{kind!r} cannot be redacted; choose from {', '.join(known)}")
+        if "" in self.redact_patterns:
+            raise UsageError("a pattern to redact is empty")
+        if self.redacts and self.only is not None:
+            raise UsageError("`only` takes whole lines, and a redaction words; redact that pattern")
+        for pattern in filter(None, (self.only, self.keep, *self.redact_patterns)):
             compiled(pattern)
         for box in (*self.boxes, *self.spared_boxes):
             if len(box) != 4 or box[0] >= box[2] or box[1] >= box[3]:
@@ -53,8 +86,18 @@ class Selection:
                 )
 
     @property
+    def redacts(self) -> bool:
+        return bool(self.redact or self.redact_patterns)
+
+    @property
     def needs_text(self) -> bool:
-        return self.only is not None or self.keep is not None
+        return self.only is not None or self.keep is not None or self.redacts
+
+    def check_readable(self, alphabet: str) -> None:
+        for pattern in filter(None, (self.only, self.keep)):
+            check_readable(pattern, alphabet)
+        for pattern in self.redact_patterns:
+            check_readable(pattern, alphabet, wholly=False)
 
     def marked(self, frame: Box) -> np.ndarray | None:
         """`mask` as uint8."""
@@ -80,23 +123,28 @@ class Selection:
     def _spared(self, frame: Box) -> np.ndarray:
         return region_mask((Region(Box(*box).corners()) for box in self.spared_boxes), frame)
 
-    def divided(self, lines: Sequence[Line], frame: Box) -> tuple[list[Line], list[Line]]:
-        """Those that go, and those that stay."""
+    def in_reach(self, lines: Sequence[Line], frame: Box) -> list[Line]:
+        """Those that may go, whatever they say."""
         area = self.area(frame)
         if self.spared_boxes:
             area = ~self._spared(frame) if area is None else area & ~self._spared(frame)
+        return [
+            line
+            for line in lines
+            if (area is None or covered_share(_middle(line), area) > TOUCHED)
+            and not (self.overlay and line.kind == "scene")
+            and share_inside(line, self.spare) <= SPARED
+        ]
 
-        def goes(line: Line) -> bool:
-            return (
-                (area is None or covered_share(line, area) > TOUCHED)
-                and (self.only is None or matches(self.only, line.text or ""))
-                and not (self.keep is not None and matches(self.keep, line.text or ""))
-                and not (self.overlay and line.kind == "scene")
-                and share_inside(line, self.spare) <= SPARED
-            )
-
-        going = {line: goes(line) for line in lines}
-        return [line for line in lines if going[line]], [line for line in lines if not going[line]]
+    def divided(self, lines: Sequence[Line], frame: Box) -> tuple[list[Line], list[Line]]:
+        """Those that go, and those that stay."""
+        wanted = [line for line in lines if line.secret] if self.redacts else lines
+        going = set(self.in_reach(wanted, frame))
+        if self.only is not None:
+            going &= _matching(self.only, lines)
+        if self.keep is not None:
+            going -= _matching(self.keep, wanted)
+        return [line for line in lines if line in going], [r for r in lines if r not in going]
 
     def changeable(
         self, frame: Box, erased: Sequence[Line], kept: Sequence[Line]

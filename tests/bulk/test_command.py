@@ -1,6 +1,7 @@
 import json
 import os
 import stat
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -74,6 +75,7 @@ def test_a_second_run_redoes_only_what_is_out_of_date(erase, tmp_path):
         "none -o out",
         "in -o out --region 5,5,2,9",
         "in -o out --region 5,5",
+        "in -o out --spare 5,5",
         "in -o out --only (",
         "in -o out --only 5",
         "in -o out --mask none.png",
@@ -175,3 +177,36 @@ def test_a_fault_in_erasing_is_not_blamed_on_the_file(erase, monkeypatch):
     monkeypatch.setattr("unletter.eraser.Eraser.process", lambda *_: [][0])
     status, said = erase("in/a.png -o b.png")
     assert (status, "IndexError" in said, "damaged" in said) == (1, True, False)
+
+
+def test_spared_boxes_stay_and_a_mask_takes_a_logo_with_a_line(erase, tmp_path):
+    assert erase("in/a.png -o b.png --spare 0,0,200,100 --spare 200,0,400,100")[0] == 0
+    result = np.array(Image.open("b.png"))
+    assert np.array_equal(result[:100], PICTURE.image[:100])
+    assert psnr(result[100:], PICTURE.ground[100:]) > 36
+    image, mask = PICTURE.image.copy(), np.zeros((220, 400), np.uint8)
+    image[135:165, 270:300], mask[120:180, 25:315] = 0, 255
+    for name, pixels in (("logo.png", image), ("mask.png", mask)):
+        (tmp_path / name).write_bytes(saved(pixels, "PNG"))
+    assert erase("logo.png -o c.png --mask mask.png")[0] == 0
+    assert psnr(np.array(Image.open("c.png"))[100:], PICTURE.ground[100:]) > 36
+
+
+def test_overlay_goes_by_the_kind_that_the_report_gives(erase, tmp_path, monkeypatch):
+    def upper_is_scene(_finder, _image, lines):
+        return [replace(line, overlay=float(line.box.top > 100)) for line in lines]
+
+    monkeypatch.setattr("unletter.finding.finder.TextFinder.with_kinds", upper_is_scene)
+    for option, expected in (("", ["scene", "overlay"]), ("--overlay", ["overlay"])):
+        assert erase(f"in -o out {option} --report r.json")[0] == 0
+        (frame,) = json.loads((tmp_path / "r.json").read_text())["images"][0]["frames"]
+        assert [line["kind"] for line in frame["erased"]] == expected
+    assert np.array_equal(np.array(Image.open("out/a.png"))[:100], PICTURE.image[:100])
+
+
+def test_a_pattern_that_would_hang_fails_its_file_alone(erase, ocr_models, tmp_path, monkeypatch):
+    monkeypatch.setattr("unletter.finding.patterns.PATIENCE_S", 0.2)
+    lines = [("internationalisation and misunderstanding notwithstanding!", 13, (10, 30))]
+    (tmp_path / "in/b.png").write_bytes(saved(lettered(lines=lines).image, "PNG"))
+    status, said = erase(r"in -o out --detector auto --only ^(\w+\w?\s?)+\1$|^Call")
+    assert (status, "b.png" in said, "takes too long" in said) == (1, True, True)

@@ -2,6 +2,7 @@ import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import huggingface_hub
 import numpy as np
@@ -11,7 +12,8 @@ from PIL import Image
 import unletter
 from pictures import gradient, lettered, loaded, psnr, saved
 from tracing import LOOPBACK, network_calls
-from unletter import Eraser, ImageError, Selection, UsageError
+from unletter import Eraser, ImageError, Region, Selection, UsageError
+from unletter.imaging.regions import Box
 from unletter.models.presets import shipped
 
 PICTURE = lettered()
@@ -147,3 +149,66 @@ def test_erasing_never_uses_the_network(ocr_models, tmp_path):
     script = "import sys, time, unletter; unletter.erase(sys.argv[1]); time.sleep(10)"
     calls = network_calls([sys.executable, "-c", script, tmp_path / "a.png"], tmp_path)
     assert {call for call in calls if call[1] not in LOOPBACK} == set()
+
+
+def test_a_logo_under_the_same_blob_of_a_mask_as_a_line_goes_too(eraser):
+    image, mask = PICTURE.image.copy(), np.zeros(PICTURE.image.shape[:2], bool)
+    image[135:165, 270:300], mask[120:180, 25:315] = (200, 30, 30), True
+    result = eraser.erase(image, Selection(mask=mask))
+    assert is_gone(result, Box(25, 120, 315, 180))
+    assert np.array_equal(result[~mask], image[~mask])
+
+
+@pytest.mark.parametrize("selection", [Selection(only="555"), Selection(keep="Sale")])
+def test_lines_that_were_found_unread_are_read_for_a_pattern(selection, reading_eraser):
+    found = reading_eraser.find(PICTURE.image)
+    for given in (found, [Region(line.polygon) for line in found]):
+        result = reading_eraser.process(PICTURE.image, selection, given).image
+        assert is_intact(result, FIRST) and is_gone(result, SECOND)
+
+
+def test_find_and_process_take_what_erase_takes(eraser, tmp_path):
+    (path := tmp_path / "a.png").write_bytes(saved(PICTURE.image, "PNG"))
+    expected = eraser.process(PICTURE.image).image
+    for given in (path, str(path), path.read_bytes(), Image.open(path)):
+        assert len(eraser.find(given)) == 2
+        assert np.array_equal(eraser.process(given).image, expected)
+    with pytest.raises(TypeError, match="not list"):
+        eraser.find([1, 2])
+
+
+def test_an_erasers_identity_follows_its_models_and_seed(ocr_models, tmp_path, monkeypatch):
+    def altered(folder, graph="model.onnx"):
+        copy = shutil.copytree(folder, tmp_path / folder.name)
+        with (copy / graph).open("ab") as file:
+            file.write(b"\x32\x01x")  # one more field: a model's description
+        return copy
+
+    erasers = [
+        Eraser(),
+        Eraser(detector="builtin"),
+        Eraser(altered(shipped("eraser"))),
+        Eraser(locator=altered(shipped("locator"))),
+        Eraser(method="inpaint"),
+        Eraser(method="inpaint", seed=1),
+    ]
+    assert erasers[0].identity() == Eraser(threads=1).identity()
+    for folder in ocr_models.values():
+        altered(folder, "inference.onnx")
+    monkeypatch.setenv("UNLETTER_OCR_MODELS", str(tmp_path))
+    assert len({eraser.identity() for eraser in (*erasers, Eraser())}) == 7
+
+
+def test_overlay_spares_the_lines_that_are_part_of_the_scene(eraser):
+    first, second = eraser.find(PICTURE.image)
+    found = [replace(first, overlay=0.1), replace(second, overlay=0.9)]
+    result = eraser.process(PICTURE.image, Selection(overlay=True), found)
+    assert is_intact(result.image, FIRST) and is_gone(result.image, SECOND)
+    assert [line.kind for line in (*result.kept, *result.erased)] == ["scene", "overlay"]
+
+
+def test_nothing_changes_in_a_spared_box(eraser):
+    box = FIRST._replace(right=165)
+    result = eraser.erase(PICTURE.image, Selection(spared_boxes=[box]))
+    assert is_intact(result, box) and is_gone(result, SECOND)
+    assert is_gone(result, FIRST._replace(left=180))

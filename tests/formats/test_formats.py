@@ -11,7 +11,7 @@ import pytest
 import tifffile
 from PIL import ExifTags, Image, ImageCms, ImageOps, ImageSequence, JpegImagePlugin
 
-from edits import dark, exif_with_thumbnail, nothing, tiff_bytes, whiten_corner
+from edits import dark, exif_with_thumbnail, nothing, tiff_bytes, whiten_corner, with_white_corner
 from pictures import gradient, lettered, loaded, psnr, saved
 from unletter import ImageError
 from unletter.formats.images import read_rgb
@@ -53,7 +53,8 @@ def test_lossless_files_change_only_where_erased(file_format, mode, options):
         assert (after.format, after.mode, after.size) == (before.format, before.mode, before.size)
         assert after.info.get("compression") == before.info.get("compression")
         old, new = (np.array(i.convert("RGBA") if i.mode == "P" else i) for i in (before, after))
-        inside = whiten_corner(np.zeros((*size[::-1], 3), np.uint8)).mask > 0
+        inside = np.zeros(size[::-1], bool)
+        inside[: (size[1] + 1) // 2, : (size[0] + 1) // 2] = True
         assert np.array_equal(new[~inside], old[~inside])
         shown = new >> 8 if mode == "I;16" else np.array(after.convert("RGB"))
         assert shown[inside].min() >= 250
@@ -105,7 +106,7 @@ def test_jpeg_keeps_its_tables_and_subsampling(mode, options):
     )
     assert JpegImagePlugin.get_sampling(after) == JpegImagePlugin.get_sampling(before)
     assert after.info.get("progressive") == before.info.get("progressive")
-    painted = Image.fromarray(whiten_corner(np.array(before.convert("RGB"))).image).convert(mode)
+    painted = Image.fromarray(with_white_corner(np.array(before.convert("RGB")))).convert(mode)
     assert psnr(after, loaded(saved(painted, "JPEG", **options))) > 42
     assert rewrite_file(content, nothing) == content
 
@@ -116,7 +117,7 @@ def test_orientation_is_honoured_once(file_format, orientation):
     exif = Image.Exif()
     exif[Tag.Orientation] = orientation
     content = saved(dark(), file_format, exif=exif.tobytes())
-    expected = whiten_corner(read_rgb(content)).image
+    expected = with_white_corner(read_rgb(content))
     assert expected.shape[:2] == ((96, 64) if orientation > 4 else (64, 96))
     for options in ({}, {"strip_metadata": True}, {"into": SUFFIXES[".bmp"]}):
         shown = ImageOps.exif_transpose(loaded(rewrite_file(content, whiten_corner, **options)))
@@ -167,7 +168,7 @@ def test_every_frame_is_erased(file_format):
     before, after = loaded(content), loaded(rewrite_file(content, whiten_corner))
     assert (after.n_frames, after.info.get("loop")) == (3, before.info.get("loop"))
     for old, new in zip(ImageSequence.Iterator(before), ImageSequence.Iterator(after), strict=True):
-        expected = whiten_corner(np.array(old.convert("RGB"))).image
+        expected = with_white_corner(np.array(old.convert("RGB")))
         assert psnr(new.convert("RGB"), expected) > (30 if file_format in ("AVIF", "HEIF") else 99)
         assert new.info.get("duration") == old.info.get("duration")
     with pytest.raises(ImageError, match="several frames"):

@@ -96,10 +96,8 @@ def test_smooth_ground_keeps_no_letter_shapes(quality):
     picture = lettered()
     strokes = cv2.dilate(np.uint8((picture.image != picture.ground).any(2)), np.ones((5, 5)))
 
-    def edit(view, *_):
-        result = painting(strokes > 0, 0)(view)
-        result.image[:] = picture.ground
-        return result
+    def edit(frame):
+        next(frame.planes()).put(picture.ground, strokes)
 
     def detail(content):
         grey = np.float32(loaded(content).convert("L"))

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from edits import painting
 from pictures import lettered
+from unletter import Eraser
 from unletter.formats.frame import Frame, edited
 
 BLACK = np.zeros((220, 400, 3), np.uint8)
@@ -39,10 +39,10 @@ def test_a_fill_keeps_every_bit(top):
     ground = np.random.default_rng(top).integers(0, top + 1, (220, 400, 3), np.uint16)
     frame = Frame.of_array(np.where(INK[..., None] > 0, np.uint16(65535), ground))
 
-    def true_fill(view, *_):
-        result = painting(INK > 0, 0)(view)
-        result.image[:] = ground * (view[0, 0].sum() / ground[0, 0].sum())
-        return result
+    def true_fill(frame):
+        (plane,) = frame.planes()
+        scale = plane.view[0, 0].sum() / ground[0, 0].sum()
+        plane.put(np.float32(ground * scale), np.uint8(INK > 0))
 
     assert np.array_equal(next(edited([frame], true_fill)).pixels, ground)
 
@@ -55,3 +55,11 @@ def test_text_goes_from_twelve_bit_data_with_a_hot_pixel(ink, eraser):
     result = eraser.erase(pixels)
     assert np.percentile(np.abs(result - ground)[INK > 0], 99) < 100
     assert len(np.unique(result[INK > 0.5])) > 20
+
+
+@pytest.mark.parametrize("method", ["erase", "inpaint"])
+def test_a_deep_fill_is_finer_than_eight_bits(method):
+    ground = np.linspace(40000, 42000, 400) * np.ones((220, 1))
+    result = Eraser(detector="builtin", method=method).erase(np.uint16(ground * (1 - 0.9 * INK)))
+    assert len(np.unique(result[INK > 0.5])) > 200  # 8 bits have eight levels there
+    assert np.median(np.abs(result - ground)[INK > 0.5]) < 257 / 2

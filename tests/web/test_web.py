@@ -1,4 +1,5 @@
 import http.client
+import json
 import shutil
 import subprocess
 
@@ -52,8 +53,47 @@ def test_the_endpoint_erases_and_is_described(client):
     assert "/v1/erase" in client.get("/openapi.json").json()["paths"]
 
 
+def test_sparing_by_boxes_and_by_polygons_and_by_kind(client):
+    def erased(**fields):
+        return np.array(loaded(client.post("/v1/erase", files=UPLOAD, data=fields).content))
+
+    first, second = client.post("/v1/find", files=UPLOAD).json()["regions"]
+    for spare in ("0,0,400,90", json.dumps([first["polygon"]]), ["0,0,99,90", "99,0,400,90", "[]"]):
+        result = erased(spare=spare)
+        assert psnr(result[:90], PICTURE.image[:90]) > 50
+        assert psnr(result[90:], PICTURE.ground[90:]) > 36
+    result = erased(overlay=True)
+    for line, rows in ((first, np.s_[:90]), (second, np.s_[90:])):
+        assert (psnr(result[rows], PICTURE.ground[rows]) > 36) == (line["kind"] != "scene")
+
+
+def test_a_mask_takes_a_logo_with_a_line(client):
+    image, mask = PICTURE.image.copy(), np.zeros((220, 400), np.uint8)
+    image[160:185, 270:300], mask[100:195, 15:345] = 0, 255
+    reply = client.post(
+        "/v1/erase", files={"image": saved(image, "PNG"), "mask": saved(mask, "PNG")}
+    )
+    assert psnr(np.array(loaded(reply.content))[90:], PICTURE.ground[90:]) > 36
+
+
+def test_redacting_tells_what_went(client, ocr_models):
+    upload = {"image": saved(PICTURE.image, "JPEG", quality=90, comment=b"555 0142")}
+    fields = {"redact": "email,phone", "redact_pattern": ["Sale", "nothing"]}
+    reply = client.post("/v1/erase", files=upload, data=fields)
+    told = [reply.headers[f"unletter-{name}"] for name in ("redacted", "remaining", "places")]
+    assert told == ["pattern=1, phone=1", "0", ""]
+    assert b"555 0142" not in reply.content
+    left = client.post("/v1/find", files={"image": reply.content}).json()["regions"]
+    assert sorted(line["text"] for line in left) == ["<b>Call</b>", "Summer", "Today"]
+
+
 @pytest.mark.parametrize(
-    "fields", [{"region": "1,2"}, {"only": "("}, {"spare": "[[1]]"}, {"spare": "{"}]
+    "fields",
+    [
+        *({"region": "1,2"}, {"spare": "[[1]]"}, {"spare": "{"}, {"spare": "9,9,1,1"}),
+        *({"only": "("}, {"only": "a{99999999999}"}, {"keep": "Скидка"}),
+        *({"redact": "names"}, {"redact_pattern": "("}),
+    ],
 )
 def test_wrong_fields_are_explained(fields, client):
     reply = client.post("/v1/erase", files=UPLOAD, data=fields)
@@ -133,6 +173,16 @@ def test_choose_brush_compare_and_download(page):
     assert np.abs(result[90:].astype(int) - PICTURE.ground[90:]).max() < 30
     page.locator("#slider").fill("100")
     assert np.array(loaded(page.locator("#picture").screenshot()).convert("L"))[190, 340] < 30
+
+
+def test_redacting_on_the_page(page, ocr_models):
+    page.set_input_files(
+        "#file", {"name": "a.png", "mimeType": "image/png", "buffer": UPLOAD["image"]}
+    )
+    page.get_by_label("Phone").check()
+    page.get_by_label("Pattern to redact").fill("Sale")
+    page.click("#erase")
+    expect(page.get_by_role("status")).to_have_text("Redacted: pattern=1, phone=1.")
 
 
 def test_recognised_markup_is_shown_as_text(page, ocr_models):

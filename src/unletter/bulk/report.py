@@ -1,6 +1,7 @@
 """The JSON report, written as the run goes so that its size costs no memory."""
 
 import json
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, repeat
@@ -9,20 +10,24 @@ from typing import Any, BinaryIO
 
 from unletter.eraser import Result
 from unletter.errors import UnletterError
+from unletter.finding.line import Line
 from unletter.formats.folders import Entry
-from unletter.imaging.regions import Region
+from unletter.imaging.regions import Box
 from unletter.runtime.atomic import replacing_file
 
 FORMAT_VERSION = 2
 Record = dict[str, Any]
 
 
-def region_record(region: Region, words: bool) -> Record:
+def region_record(line: Line, words: bool) -> Record:
     record = {
-        "polygon": region.polygon.astype(float).round(1).tolist(),
-        "score": round(region.score, 3),
+        "polygon": line.polygon.astype(float).round(1).tolist(),
+        "score": round(line.score, 3),
+        "kind": line.kind,
     }
-    return record | {"text": region.text} if words else record
+    if line.secret:
+        record |= {"secret": line.secret, "continues": line.continues}
+    return record | {"text": line.text} if words else record
 
 
 def frame_record(result: Result, frame: int, plane: str, words: bool) -> Record:
@@ -32,6 +37,16 @@ def frame_record(result: Result, frame: int, plane: str, words: bool) -> Record:
         name: [region_record(region, words) for region in found] for name, found in lists.items()
     }
     return {"frame": frame, "plane": plane, "width": width, "height": height, **regions}
+
+
+def secrets_in(erased: Iterable[Record]) -> Counter[str]:
+    """How many of each kind."""
+    return Counter(box["secret"] for box in erased if box.get("continues") is False)
+
+
+def place_of(region: Record) -> str:
+    """As `--region` takes it."""
+    return ",".join(str(max(0, edge)) for edge in Box.around(region["polygon"]))
 
 
 def _list_writer(file: BinaryIO) -> Callable[[Record], object]:

@@ -77,24 +77,23 @@ class _Erasure:
             mask = mask[Box.of(frame.upright(frame.pixels)).slices]  # as `_union` laid them
         return replace(self._options.selection, mask=mask)
 
-    def _result(self, frame: Frame, plane: Plane, selection: Selection) -> Result:
-        eraser, options, view = self._eraser, self._options, plane.view
-        found = eraser.find(view, options.words, selection)
-        if options.dry_run:
-            result = eraser.choose(view, selection, found)
-            erased = region_mask(result.erased, Box.of(view))
-        else:
-            result = eraser.process(view, selection, found)
-            plane.put(result.image, erased := result.mask)
+    def _note(self, frame: Frame, plane: Plane, result: Result, erased: np.ndarray) -> None:
         if self._task.saved_mask:
             self._erased = _union(self._erased, erased)
-        self.records.append(frame_record(result, frame.number, plane.name, options.words))
-        return result
+        self.records.append(frame_record(result, frame.number, plane.name, self._options.words))
 
     def _finished(self, frame: Frame) -> Frame:
         selection = self._selection(frame)
-        results = [self._result(frame, plane, selection) for plane in frame.planes()]
-        return outlined(frame, results, selection.mask) if self._options.dry_run else frame
+        for plane, result in self._eraser.process_frame(frame, selection, self._options.words):
+            self._note(frame, plane, result, result.mask)
+        return frame
+
+    def _previewed(self, frame: Frame) -> Frame:
+        selection, results = self._selection(frame), []
+        for plane, found in self._eraser.search(frame, selection, self._options.words):
+            results.append(result := self._eraser.choose(plane.view, selection, found))
+            self._note(frame, plane, result, region_mask(result.erased, Box.of(plane.view)))
+        return outlined(frame, results, selection.mask)
 
     def drafts(self) -> Iterator[str | None]:
         """Writes each of the task's outputs, and gives its digest; None if none is needed."""
@@ -105,8 +104,9 @@ class _Erasure:
         if options.dry_run:
             into = into or type(document)
         with task.image.drafting() as file:
-            frames = map(self._finished, document.frames())
-            differs = document.write(frames, file, options.strip_metadata, into)
+            frames = map(self._previewed if options.dry_run else self._finished, document.frames())
+            strip = options.strip_metadata or options.selection.redacts
+            differs = document.write(frames, file, strip, into)
         yield task.image.sealed() if differs or not task.image.is_in_place else None
         if task.saved_mask:
             with task.saved_mask.drafting() as file:

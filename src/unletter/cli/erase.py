@@ -2,7 +2,6 @@
 
 import warnings
 from argparse import ArgumentParser, Namespace
-from collections import Counter
 from contextlib import closing
 from functools import partial
 from importlib.metadata import version
@@ -12,6 +11,7 @@ from typing import TYPE_CHECKING, get_args
 from unletter.cli.extras import require_extra
 from unletter.errors import ImageError, UsageError
 from unletter.finding import Detector
+from unletter.redaction import SecretKind
 from unletter.restoring import Method
 from unletter.runtime.console import say, with_progress
 
@@ -82,6 +82,27 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     choice.add_argument("--only", metavar="REGEX", help="only the lines that match")
     choice.add_argument("--keep", metavar="REGEX", help="not the lines that match")
+    choice.add_argument(
+        "--overlay", action="store_true", help="only text laid over the picture, not print in it"
+    )
+    choice.add_argument(
+        "--spare",
+        action="append",
+        default=[],
+        metavar="X1,Y1,X2,Y2",
+        help="change nothing in this box; may be repeated",
+    )
+    secrets = parser.add_argument_group("redacting: only the matched words go, and it is checked")
+    secrets.add_argument(
+        "--redact",
+        action="append",
+        default=[],
+        metavar="KINDS",
+        help=f"any of {','.join(get_args(SecretKind))}",
+    )
+    secrets.add_argument(
+        "--redact-pattern", action="append", default=[], metavar="REGEX", help="may be repeated"
+    )
     files = parser.add_argument_group("files")
     files.add_argument(
         "--dry-run", action="store_true", help="erase nothing; outline what would go"
@@ -189,10 +210,17 @@ def run(arguments: Namespace) -> int:
     from unletter.bulk.report import reporting
     from unletter.bulk.runner import Runner
     from unletter.bulk.task import Options
+    from unletter.cli.summary import Summary
     from unletter.selection import Selection, parse_box
 
     selection = Selection(
-        [*map(parse_box, arguments.region)], only=arguments.only, keep=arguments.keep
+        [*map(parse_box, arguments.region)],
+        only=arguments.only,
+        keep=arguments.keep,
+        overlay=arguments.overlay,
+        spared_boxes=[*map(parse_box, arguments.spare)],
+        redact=arguments.redact,
+        redact_patterns=arguments.redact_pattern,
     )
     _check_side_files(arguments)
     plan = Plan(
@@ -202,8 +230,7 @@ def run(arguments: Namespace) -> int:
         [*filter(None, (arguments.mask, arguments.save_mask, arguments.report))],
     )
     eraser = eraser_from(arguments)
-    if selection.needs_text or arguments.report_text:
-        eraser.require_recogniser()
+    eraser.validate(selection, arguments.report_text)
     options = Options(
         selection,
         arguments.mask,
@@ -216,7 +243,7 @@ def run(arguments: Namespace) -> int:
 
     pool = _pool(arguments, eraser, options, plan)
     settings = _settings(arguments, eraser), old_settings(vars(arguments), eraser.detector)
-    counts = Counter({"passed over": sum(number for _, number in plan.others.values())})
+    summary = Summary(arguments.dry_run, selection.redacts)
     with (
         closing(Ledger(_ledger_folder(arguments, plan))) as ledger,
         reporting(arguments.report, eraser.detector, eraser.method, plan.passed_over()) as report,
@@ -224,23 +251,7 @@ def run(arguments: Namespace) -> int:
     ):
         for record in with_progress(records, "erasing", plan.count):
             report(record)
-            counts["skipped" if record.get("skipped") else record["status"]] += 1
-            if record["status"] == "failed":
-                say(f"{record['input']}: {record['error']}")
-            elif places := sum(len(frame["remaining"]) for frame in record["frames"]):
-                say(f"{record['output']}: text may remain in {places} place{'s' * (places > 1)}")
+            summary.add(record)
     for line in plan.passed_over_lines():
         say(line)
-    labels = {
-        "erased": "outlined" if arguments.dry_run else "erased",
-        "no text": "without text",
-        "kept": "with no text that was chosen",
-        "skipped": "done before",
-        "failed": "failed",
-        "passed over": "passed over",
-    }
-    say(
-        f"{arguments.output}: "
-        + ", ".join(f"{counts[key]} {label}" for key, label in labels.items() if counts[key])
-    )
-    return 1 if counts["failed"] else 0
+    return summary.finish(arguments.output, sum(number for _, number in plan.others.values()))

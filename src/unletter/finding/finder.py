@@ -126,12 +126,42 @@ class TextFinder:
         self, image: np.ndarray, regions: Sequence[Region], doubtful: bool = False
     ) -> list[Line]:
         """The lines with what they say, if there is a recogniser; its `doubtful` guesses too."""
+        lines = [*map(Line.of, regions)]
+        if self.ocr is None:
+            return lines
+        unread = [line for line in lines if line.text is None and not line.reading]
+        fresh = dict(zip(unread, self.ocr.read_all(image, unread), strict=True))
 
-        def read(line: Line) -> Line:
-            if self.ocr is None or line.text is not None:
+        def told(line: Line) -> Line:
+            if line.text is not None:
                 return line
-            reading = line.reading or self.ocr.read(image, line)
+            reading = line.reading or fresh[line]
             text = reading.text if doubtful or reading.confidence >= READ else None
             return replace(line, reading=reading, text=text)
 
-        return side_by_side([partial(read, Line.of(region)) for region in regions], self._threads)
+        return [*map(told, lines)]
+
+    def every_line(self, image: np.ndarray) -> list[Line]:
+        """Whatever either detector takes for text, read and not judged, so that none is missed.
+
+        PaddleOCR's boxes keep a table's cells apart. The locator's lines are added where no box
+        explains them: it may be missing, misread, or hold several lines. So lines may overlap.
+        """
+        boxes = self.ocr.detect(image, closely=True) if self.ocr else []
+        boxes = self.with_text(image, boxes, doubtful=True)
+        seen = [r for level in self.locator.levels(image) for r in level.lines()]
+        lines = [*(r for r in seen if r.located >= LIKELY), *boxes]
+
+        def explains(box: Line, line: Line) -> bool:
+            is_read = bool(box.reading and box.reading.confidence >= 0.9)
+            return is_read and box.thickness < 2 * UNLIKE * line.thickness
+
+        more = [
+            line
+            for line, near in zip(lines, neighbours(lines, 0), strict=True)
+            if line.located
+            and share_inside(line, (lines[n] for n in near if explains(lines[n], line))) < 0.25
+        ]
+        lines = [*boxes, *self.with_text(image, joined(more), doubtful=True)]
+        lines = [replace(line, score=line.detected or line.located) for line in lines]
+        return sorted(lines, key=lambda line: (line.box.top, line.box.left))

@@ -19,11 +19,35 @@ class Reading(NamedTuple):
     """(4, 2): the rectangle that was read, clockwise from the top left of the text as it reads."""
     places: np.ndarray
     """For each character, how far along that rectangle its middle lies, from 0 to 1."""
+    chances: np.ndarray
+    """The confidence in each."""
+    figures: str
+    """The text with a digit, `@`, `.` or `_` wherever the recogniser half saw one."""
 
     @property
     def distinct(self) -> int:
         """Letters and digits. A row of like things reads as `000` or `mmm`."""
         return len(set(filter(str.isalnum, self.text)))
+
+    @property
+    def direction(self) -> np.ndarray:
+        """The unit vector along which it reads."""
+        along = self.corners[1] - self.corners[0]
+        return along / np.hypot(*along)
+
+    def part(self, start: int, end: int) -> "Reading":
+        """Of those characters. The rectangle ends halfway to the next ones."""
+        edges = np.r_[0, (self.places[1:] + self.places[:-1]) / 2, 1].clip(0, 1)
+        first, last = edges[start], max(edges[end], edges[start] + 1e-3)
+        left, along = self.corners[[0, 0, 3, 3]], self.corners[1] - self.corners[0]
+        corners = (left + np.outer([first, last, last, first], along)).astype(np.float32)
+        places = (self.places[start:end] - first) / (last - first)
+        text, figures, chances = (
+            self.text[start:end],
+            self.figures[start:end],
+            self.chances[start:end],
+        )
+        return Reading(text, float(chances.mean()), corners, places, chances, figures)
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +61,10 @@ class Line(Region):
     overlay: float | None = None
     """The probability that it was laid over the picture, where a locator can tell."""
     reading: Reading | None = None
+    secret: str | None = None
+    """In a redaction, the kind of secret whose box this is."""
+    continues: bool = False
+    """Whether another box holds the same secret, as when it runs over a line's end."""
 
     @classmethod
     def of(cls, region: Region) -> "Line":

@@ -33,8 +33,12 @@ class Avif(PilDocument):
         return 12 if self._flags & 0x20 else 10 if self._flags & 0x40 else 8
 
     @cached_property
+    def _is_lossy(self) -> bool:
+        return not is_rgb_coded(self._content)
+
+    @property
     def _is_exact(self) -> bool:
-        return self._depth > 8 or is_rgb_coded(self._content)
+        return self._depth > 8 or not self._is_lossy
 
     def _frame(self, image: Image.Image, number: int) -> Frame:
         if not self._is_exact:
@@ -64,7 +68,7 @@ class Avif(PilDocument):
 
     def _exact(self, frame: Frame) -> bytes:
         """This encoder takes no metadata."""
-        colours, lossless = box(self._content, b"colrnclx"), is_rgb_coded(self._content)
+        colours, lossless = box(self._content, b"colrnclx"), not self._is_lossy
         return bytes(
             imagecodecs.avif_encode(
                 frame.pixels,

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import BinaryIO, ClassVar, NamedTuple
 
 from unletter.errors import ImageError
+from unletter.formats.blocks import Blocks
 from unletter.formats.frame import Frame
 from unletter.formats.limits import DECODING_ERRORS, decoding
 from unletter.formats.metadata import Metadata
@@ -58,7 +59,9 @@ class Document(ABC):
     def frames(self) -> Iterator[Frame]:
         """Each owns its pixels, so any number may be held. Each call reads from the start."""
         with decoding():
-            yield from self._frames()
+            for frame in self._frames():
+                frame.blocks = frame.blocks or (Blocks() if self._is_lossy else None)
+                yield frame
 
     def write(
         self,
@@ -90,6 +93,10 @@ class Document(ABC):
             with self._reader() as file:
                 shutil.copyfileobj(file, stream)
             return False
+
+    @cached_property
+    def _is_lossy(self) -> bool:
+        return False
 
     def _reader(self) -> BinaryIO:
         source = self._source

@@ -1,13 +1,14 @@
 """One frame's pixels as its file stores them, and the planes through which they are erased."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any, Literal, Protocol
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image
 
 from unletter.errors import ImageError
+from unletter.formats.blocks import Blocks
 from unletter.formats.levels import Levels
 from unletter.formats.limits import check_pixels
 from unletter.formats.planes import CHANNELS, Colours, Plane, PlaneName
@@ -38,6 +39,8 @@ class Frame:
     """The bits in a sample; by default, all that its type has."""
     alpha: Alpha | None = "straight"
     """What the first channel after the colours is, if there is one; None if it is no opacity."""
+    blocks: Blocks | None = None
+    """If its colours were coded with loss."""
     written: np.ndarray = field(init=False)
     """(H, W) bool, set on the pixels that were erased."""
 
@@ -78,7 +81,8 @@ class Frame:
         fitted = fitted and colours != "cmyk"  # an amount of ink means the same in any picture
         levels = Levels.fitted(channels, peak) if fitted else Levels(peak, peak)
         name: PlaneName = "alpha" if first else "colour"
-        return Plane(name, channels, colours, levels, self.upright(self.written))
+        blocks = replace(self.blocks, upright=self.upright) if self.blocks and not first else None
+        return Plane(name, channels, colours, levels, self.upright(self.written), blocks)
 
     def planes(self) -> Iterator[Plane]:
         """Upright. Each further channel is searched apart, so none hides a copy of the text."""
@@ -121,23 +125,12 @@ class Frame:
         return image
 
 
-class Edited(Protocol):
-    @property
-    def image(self) -> np.ndarray: ...
-    @property
-    def mask(self) -> np.ndarray: ...
-
-
-class Edit(Protocol):
-    def __call__(self, view: np.ndarray, frame: int, plane: PlaneName, /) -> Edited:
-        """Takes a `Plane.view`; gives the new one, and where it differs."""
+Edit = Callable[[Frame], object]
+"""Changes a frame in place, through its planes."""
 
 
 def edited(frames: Iterable[Frame], edit: Edit) -> Iterator[Frame]:
     """Each frame erased by itself, with no look at its neighbours."""
     for frame in frames:
-        for plane in frame.planes():
-            result = edit(plane.view, frame.number, plane.name)
-            plane.put(result.image, result.mask)
-            del result  # as large as the frame, and the writer needs the room
+        edit(frame)
         yield frame

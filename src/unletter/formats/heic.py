@@ -1,6 +1,7 @@
 """HEIC. libheif turns the pictures upright as it decodes them, and they are written so."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any, BinaryIO, ClassVar
@@ -34,6 +35,10 @@ class Heic(PilDocument):
     signature = rb"....ftyp(?:he[iv][cxms]|m[is]f1)"
     new_options: ClassVar[dict[str, Any]] = LOSSY
 
+    @cached_property
+    def _is_lossy(self) -> bool:
+        return not is_rgb_coded(self._content)
+
     def _pictures(self) -> Any:
         return _library().open_heif(self._content, convert_hdr_to_8bit=False)
 
@@ -53,7 +58,7 @@ class Heic(PilDocument):
             added = result.add_frombytes(info["mode"], size, frame.pixels.tobytes())
             added.info = {name: info[name] for name in CODING_INFO if name in info}
             added.info |= metadata.options(info)
-        result.save(stream, **LOSSLESS if is_rgb_coded(self._content) else LOSSY)
+        result.save(stream, **LOSSY if self._is_lossy else LOSSLESS)
 
     @classmethod
     def create(cls, frames: Iterator[Frame], stream: BinaryIO, metadata: Metadata) -> None:

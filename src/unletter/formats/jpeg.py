@@ -2,8 +2,10 @@
 
 import io
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, BinaryIO, ClassVar
 
+import numpy as np
 from PIL import Image, JpegImagePlugin
 
 from unletter.errors import ImageError
@@ -11,7 +13,7 @@ from unletter.formats import jpeg_segments as markers
 from unletter.formats.document import Extent
 from unletter.formats.frame import Frame
 from unletter.formats.jpeg_blocks import replace_blocks
-from unletter.formats.jpeg_coefficients import Coefficients, can_transcode
+from unletter.formats.jpeg_coefficients import YCC, Coefficients, can_transcode, colour_space_of
 from unletter.formats.jpeg_segments import Header, Part, frame_header, parts_of, segment
 from unletter.formats.metadata import EXIF_HEADER, Metadata
 from unletter.formats.pil import PilDocument
@@ -60,6 +62,20 @@ class Jpeg(PilDocument):
     def _frame_count(self, image: Image.Image) -> int:
         """What phones put after the first picture is no frame."""
         return 1
+
+    def _as_stored(self) -> np.ndarray:
+        image = self._opened(io.BytesIO(self._content))
+        image.draft("YCbCr", None)
+        return np.asarray(image)
+
+    def _frame(self, image: Image.Image, number: int) -> Frame:
+        frame, parts = super()._frame(image, number), list(parts_of(self._content))
+        header = Header.of(frame_header(parts))
+        if frame.blocks and colour_space_of(parts, header) == YCC:
+            down, across = header.steps(header.components[0])
+            own = 8 * down, 8 * across
+            frame.blocks = replace(frame.blocks, brightness=own, decode=self._as_stored)
+        return frame
 
     def _coded(self, frame: Frame, parts: list[Part]) -> bytes:
         if can_transcode(parts):

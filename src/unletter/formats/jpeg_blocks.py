@@ -4,18 +4,15 @@ Such a block is made from the frame's new pixels alone. To add the change to its
 would keep their rounding error, which has the letters' shapes.
 """
 
-import cv2
 import numpy as np
 
+from unletter.formats.blocks import LUMA_AND_CHROMA, touched_blocks
 from unletter.formats.frame import Frame
 from unletter.formats.jpeg_coefficients import YCC, YCCK, Coefficients
 
 BLOCKS_AT_ONCE = 4096
 COSINES = np.cos(np.outer(np.arange(8), np.arange(8) + 0.5) * np.pi / 8).astype(np.float32) / 2
 COSINES[0] /= np.sqrt(2)
-LUMA_AND_CHROMA = np.array(
-    [(0.299, 0.587, 0.114), (-0.168736, -0.331264, 0.5), (0.5, -0.418688, -0.081312)], np.float32
-)
 
 
 def _samples(pixels: np.ndarray, component: int, colour_space: int) -> np.ndarray:
@@ -27,19 +24,11 @@ def _samples(pixels: np.ndarray, component: int, colour_space: int) -> np.ndarra
     return pixels[..., component] - np.float32(128)
 
 
-def _touched(written: np.ndarray, height: int, width: int) -> np.ndarray:
-    """(N, 2): the row and column of each block of that many pixels that was written to."""
-    padding = 0, -written.shape[0] % height, 0, -written.shape[1] % width
-    padded = cv2.copyMakeBorder(written.view(np.uint8), *padding, cv2.BORDER_CONSTANT)
-    rows = padded.reshape(-1, height, padded.shape[1]).max(1)
-    return np.argwhere(rows.reshape(len(rows), -1, width).max(2))
-
-
 def replace_blocks(coefficients: Coefficients, frame: Frame) -> None:
     header = coefficients.header
     for number, component in enumerate(header.components):
         down, across = header.steps(component)
-        touched = _touched(frame.written, 8 * down, 8 * across)
+        touched = np.argwhere(touched_blocks(frame.written.view(np.uint8), 8 * down, 8 * across))
         for some in np.array_split(touched, len(touched) // BLOCKS_AT_ONCE + 1):
             # Past the picture's edge, a block repeats its last pixels.
             ys = np.minimum(some[:, :1] * 8 * down + np.arange(8 * down), header.height - 1)

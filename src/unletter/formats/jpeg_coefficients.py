@@ -74,7 +74,7 @@ def can_transcode(parts: list[Part]) -> bool:
     )
 
 
-def _colour_space(parts: list[Part], header: Header) -> int:
+def colour_space_of(parts: list[Part], header: Header) -> int:
     """By the rules that libjpeg follows as it decodes."""
     early = parts[: [part.marker for part in parts].index(markers.SCAN)]
     adobe = [p.payload[11:12] for p in early if p.marker == markers.ADOBE and not p.is_metadata]
@@ -106,7 +106,7 @@ def _written(
 class Coefficients:
     def __init__(self, parts: list[Part]):
         self._parts, self.header = parts, Header.of(frame_header(parts))
-        self.colour_space = _colour_space(parts, self.header)
+        self.colour_space = colour_space_of(parts, self.header)
         self.planes = [
             np.zeros((*self.header.blocks(component), 8, 8), np.int16)
             for component in self.header.components

@@ -9,13 +9,18 @@ import numpy as np
 from PIL import Image
 
 from unletter.errors import ImageError
+from unletter.formats.blocks import Blocks
 from unletter.formats.frame import Edit, Frame, edited
-from unletter.formats.images import read_rgb, shown_on_white
+from unletter.formats.images import shown_on_white
 from unletter.formats.metadata import Metadata
 from unletter.formats.pil import PilFrame, upright_image
 from unletter.formats.registry import open_document, rewrite_file
 
 HARMLESS_INFO = ("transparency", "duration", "loop", "background")
+
+
+def _wrong_kind(image: object) -> TypeError:
+    return TypeError(f"expected a path, bytes, a PIL image or an array, not {type(image).__name__}")
 
 
 def _described(image: Image.Image, metadata: Metadata) -> Image.Image:
@@ -50,17 +55,27 @@ def rewritten(image: object, edit: Edit, strip_metadata: bool) -> Any:
             return _from_path(Path(image), edit, strip_metadata)
         except ImageError as error:
             raise ImageError(f"{os.fspath(image)}: {error}") from error
-    raise TypeError(f"expected a path, bytes, a PIL image or an array, not {type(image).__name__}")
+    raise _wrong_kind(image)
+
+
+def still(
+    image: np.ndarray | Image.Image | bytes | str | os.PathLike[str],
+) -> tuple[np.ndarray, Blocks | None]:
+    """(H, W, 3) from 0 to 255: an array as it is, and of anything else the upright first frame."""
+    if isinstance(image, np.ndarray):
+        if image.dtype not in (np.uint8, np.float32) or image.shape[2:] != (3,) or not image.size:
+            raise ImageError(
+                f"expected uint8 or float32 RGB of shape (H, W, 3), not {image.dtype} {image.shape}"
+            )
+        return image, None
+    if isinstance(image, Image.Image):
+        frame: Frame = PilFrame.of_image(image)
+    elif isinstance(image, bytes | str | os.PathLike):
+        frame = next(open_document(image if isinstance(image, bytes) else Path(image)).frames())
+    else:
+        raise _wrong_kind(image)
+    return shown_on_white(frame), next(frame.planes()).blocks
 
 
 def rgb_pixels(image: np.ndarray | Image.Image | bytes | str | os.PathLike[str]) -> np.ndarray:
-    """(H, W, 3) from 0 to 255: an array as it is, and of anything else the upright first frame."""
-    if isinstance(image, Image.Image):
-        return shown_on_white(PilFrame.of_image(image))
-    if not isinstance(image, np.ndarray):
-        return read_rgb(image if isinstance(image, bytes) else Path(image))
-    if image.dtype not in (np.uint8, np.float32) or image.shape[2:] != (3,) or not image.size:
-        raise ImageError(
-            f"expected uint8 or float32 RGB of shape (H, W, 3), not {image.dtype} {image.shape}"
-        )
-    return image
+    return still(image)[0]

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any, BinaryIO, ClassVar
 
 import numpy as np
-from PIL import Image, ImageFile, ImageOps
+from PIL import Image, ImageFile, ImageOps, JpegImagePlugin
 
 from unletter.errors import ImageError
+from unletter.formats.blocks import Blocks
 from unletter.formats.document import Document, Extent
 from unletter.formats.frame import Frame
 from unletter.formats.limits import check_pixels, check_total_pixels
@@ -47,6 +48,15 @@ def upright_image(frame: Frame) -> Image.Image:
     return image
 
 
+def _jpeg_blocks(image: Image.Image) -> Blocks | None:
+    if not isinstance(image, JpegImagePlugin.JpegImageFile):
+        return None
+    _, across, down, _ = zip(*image.layer, strict=True)
+    table = np.array(next(iter(image.quantization.values()), [1]))
+    unit = 8 * max(down), 8 * max(across)
+    return Blocks(unit, unit, float(np.sqrt(np.mean(table**2) / 12)))
+
+
 @dataclass(eq=False, kw_only=True)
 class PilFrame(Frame):
     mode: str
@@ -74,6 +84,7 @@ class PilFrame(Frame):
             number,
             orientation_of(image),
             dict(image.info),
+            blocks=_jpeg_blocks(image),
             mode=image.mode,
             original=None if working is image else image.copy(),
         )

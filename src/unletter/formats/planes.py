@@ -6,6 +6,7 @@ from typing import Literal
 import cv2
 import numpy as np
 
+from unletter.formats.blocks import Blocks
 from unletter.formats.levels import Levels
 from unletter.imaging.pixels import as_bytes
 
@@ -23,10 +24,12 @@ class Plane:
         colours: Colours,
         levels: Levels,
         written: np.ndarray,
+        blocks: Blocks | None,
     ):
         """`channels` and `written` are views of the frame's own arrays."""
         self.name, self._colours, self._levels = name, colours, levels
         self._channels, self._written = channels, written
+        self.blocks = blocks
 
     @cached_property
     def view(self) -> np.ndarray:
@@ -63,6 +66,7 @@ class Plane:
         if self._colours == "cmyk":
             # The same share of black ink as around it, or the fill would show in print.
             black = as_bytes(self._levels.view(channels[..., 3]))
+            black[where] = 0  # inpainting looks at the hole too
             black = cv2.inpaint(black, mask[window], BLACK_REACH, cv2.INPAINT_NS)
             key = np.minimum(black[where], 255 - new.max(1))[:, None]
             new = np.c_[255 - new * 255 / np.maximum(255 - key, 1), key]

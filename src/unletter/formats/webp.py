@@ -1,6 +1,7 @@
 """WebP, whose encoder has no setting that matches a lossy file's own."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, BinaryIO, ClassVar
 
 from unletter.formats.frame import Frame
@@ -33,12 +34,6 @@ def _stripped(content: bytes, exif: bytes | None) -> bytes:
     return b"RIFF" + len(body).to_bytes(4, "little") + body
 
 
-def _is_lossless(content: bytes) -> bool:
-    chunks = _chunks(content)
-    chunks += [inner for kind, data in chunks if kind == b"ANMF" for inner in _chunks(data, 16)]
-    return all(kind != b"VP8 " for kind, _ in chunks)
-
-
 class Webp(PilDocument):
     name, codec = "WebP", "WEBP"
     suffixes = (".webp",)
@@ -46,12 +41,18 @@ class Webp(PilDocument):
     signature = rb"RIFF....WEBP"
     new_options: ClassVar[dict[str, Any]] = {"lossless": True}
 
+    @cached_property
+    def _is_lossy(self) -> bool:
+        chunks = _chunks(self._content)
+        chunks += [inner for kind, data in chunks if kind == b"ANMF" for inner in _chunks(data, 16)]
+        return any(kind == b"VP8 " for kind, _ in chunks)
+
     def _rewrite(self, frames: Iterator[Frame], stream: BinaryIO, metadata: Metadata) -> None:
         held = list(frames)
         options = metadata.options(held[0].info)
         if not any(frame.is_changed for frame in held):
             stream.write(_stripped(self._content, options.get("exif")))
             return
-        lossless = _is_lossless(self._content)
+        lossless = not self._is_lossy
         quality = 50 if lossless else LOSSY_QUALITY
         stream.write(self._recoded(held, lossless=lossless, exact=True, quality=quality, **options))

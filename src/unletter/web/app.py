@@ -3,7 +3,7 @@
 import io
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import numpy as np
 from fastapi import FastAPI, File, Form, Request, Response
@@ -12,21 +12,24 @@ from fastapi.staticfiles import StaticFiles
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 from starlette.formparsers import MultiPartParser
 
-from unletter.bulk.report import region_record
-from unletter.eraser import Eraser, Result
+from unletter.bulk.report import Record, place_of, region_record, secrets_in
+from unletter.eraser import Eraser
 from unletter.errors import UnletterError, UsageError
-from unletter.formats.frame import edited
+from unletter.finding.line import Kind
+from unletter.formats.frame import Frame, edited
 from unletter.formats.images import png_bytes, read_rgb
 from unletter.formats.masks import read_mask
 from unletter.formats.registry import open_document
 from unletter.imaging.pixels import scaled
 from unletter.imaging.regions import Region
+from unletter.redaction import SecretKind
 from unletter.selection import Selection, parse_box
 from unletter.web.guard import Guard
 
 MAX_UPLOAD_BYTES, MAX_AT_ONCE = 100 * 2**20, 3
 PATIENCE_S = 10
 PREVIEW_SIDE = 2000
+MOST_PLACES = 100
 PICTURE = {200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}}
 
 Coordinate = Annotated[FiniteFloat, Field(ge=-1e6, le=1e6)]
@@ -37,6 +40,7 @@ Upload = Annotated[bytes, File(description="An image file")]
 class FoundRegion(BaseModel):
     polygon: Polygon
     score: float
+    kind: Kind | None = None
     text: str | None = None
 
 
@@ -46,14 +50,23 @@ class Found(BaseModel):
     regions: list[FoundRegion]
 
 
-def _spared(polygons: str) -> list[Region]:
+def _spared(polygons: list[str]) -> list[Region]:
     try:
-        return [
-            Region(np.array(p, np.float32))
-            for p in TypeAdapter(list[Polygon]).validate_json(polygons)
-        ]
+        lists = map(TypeAdapter(list[Polygon]).validate_json, polygons)
+        return [Region(np.array(polygon, np.float32)) for some in lists for polygon in some]
     except ValidationError as error:
-        raise UsageError("spare must be a JSON list of polygons, each a list of [x, y]") from error
+        raise UsageError(
+            "spare must be X1,Y1,X2,Y2, or a JSON list of polygons, each a list of [x, y]"
+        ) from error
+
+
+def _outcome(erased: list[Record], remaining: list[Record], redacts: bool) -> dict[str, str]:
+    headers = {"Unletter-Remaining": str(len(remaining))}
+    if redacts:
+        kinds = sorted(secrets_in(erased).items())
+        headers["Unletter-Redacted"] = ", ".join(f"{kind}={count}" for kind, count in kinds)
+        headers["Unletter-Places"] = " ".join(map(place_of, remaining[:MOST_PLACES]))
+    return headers
 
 
 def create_app(
@@ -99,31 +112,49 @@ def create_app(
         ] = None,
         only: Annotated[str | None, Form(description="Erase only the lines that match")] = None,
         keep: Annotated[str | None, Form(description="Leave the lines that match")] = None,
-        spare: Annotated[str, Form(description="JSON polygons from /v1/find, to leave")] = "[]",
+        spare: Annotated[
+            list[str] | None,
+            Form(description="X1,Y1,X2,Y2: change nothing here; or JSON polygons from /v1/find"),
+        ] = None,
+        overlay: Annotated[bool, Form(description="Erase only text laid over the picture")] = False,
+        redact: Annotated[
+            list[str] | None, Form(description=f"Any of {','.join(get_args(SecretKind))}")
+        ] = None,
+        redact_pattern: Annotated[
+            list[str] | None, Form(description="Redact the words that match")
+        ] = None,
         brush: Annotated[
             bytes | None, File(description="A mask of more to erase, at any scale")
         ] = None,
         strip_metadata: Annotated[bool, Form()] = False,
     ) -> Response:
-        """The file in its own format. `Unletter-Remaining` counts places where text may remain."""
+        """The file in its own format. `Unletter-Remaining` counts places where text may remain.
+
+        After a redaction, `Unletter-Places` lists them, and `Unletter-Redacted` counts what went.
+        """
+        spared = [field for field in spare or () if field]
         selection = Selection(
             [parse_box(box) for box in region or ()],
             None if mask is None else read_mask(mask),
             only,
             keep,
-            _spared(spare),
+            _spared([field for field in spared if "[" in field]),
             None if brush is None else read_mask(brush),
+            overlay,
+            [parse_box(field) for field in spared if "[" not in field],
+            redact or (),
+            redact_pattern or (),
         )
-        remaining: list[Region] = []
+        erased, remaining = list[Record](), list[Record]()
 
-        def edit(view: np.ndarray, *_: object) -> Result:
-            result = eraser.process(view, selection)
-            remaining.extend(result.remaining)
-            return result
+        def edit(frame: Frame) -> None:
+            for _, result in eraser.process_frame(frame, selection):
+                erased.extend(region_record(line, words=False) for line in result.erased)
+                remaining.extend(region_record(line, words=False) for line in result.remaining)
 
         document, stream = open_document(image), io.BytesIO()
-        document.write(edited(document.frames(), edit), stream, strip_metadata)
-        headers = {"Unletter-Remaining": str(len(remaining))}
+        document.write(edited(document.frames(), edit), stream, strip_metadata or selection.redacts)
+        headers = _outcome(erased, remaining, selection.redacts)
         return Response(stream.getvalue(), headers=headers, media_type=document.media_type)
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

@@ -75,7 +75,8 @@ function erase() {
   working("Erasing…", async () => {
     const spare = JSON.stringify(lines.filter((line) => !line.tick.checked).map((line) => line.polygon));
     const brush = brushed && (await new Promise((done) => $("strokes").toBlob(done)));
-    const reply = await post("erase", { image: file, spare, brush });
+    const redact = [...$("kinds").querySelectorAll(":checked")].map((box) => box.value).join();
+    const reply = await post("erase", { image: file, spare, brush, redact, redact_pattern: $("pattern").value });
     const result = await reply.blob();
     const picture = await preview(result);
     if (turn !== opening) return;
@@ -85,7 +86,9 @@ function erase() {
     compareAt(0);
     document.body.dataset.stage = "comparing";
     const left = Number(reply.headers.get("Unletter-Remaining"));
-    tell(left ? "Some text may remain. Change the choice and brush over it." : "Done.", left > 0);
+    const [went, places] = ["Redacted", "Places"].map((name) => reply.headers.get(`Unletter-${name}`));
+    const done = went === null ? "Done." : `Redacted: ${went || "nothing"}.`;
+    tell(left ? `Some text may remain${places ? `, at ${places}` : ""}. Change the choice and brush over it.` : done, left > 0);
   });
 }
 
