@@ -31,7 +31,7 @@ from unletter_synth.samples.locator import LocatorSamples
 SEED, HIDDEN, STEPS = 77, 16, 3000
 PAGE = {"height": 448, "width": 576}
 EVEN_AREA = 1200
-"""A false detection of this many pixels costs as much as a missed line; more, by the square root."""
+"""A false detection of this many pixels costs as much as a missed line; others, by the root."""
 
 
 def outcome(line: Region, truth: Sequence[Region]) -> tuple[bool, float]:
@@ -67,7 +67,7 @@ def rows(config: Path, fonts: str, pages: int, images: Sequence[Path]) -> Iterat
 
 
 def fitted(table: np.ndarray) -> nn.Sequential:
-    """Each candidate is shown twice, once without its ink: most are settled before that is known."""
+    """Each candidate is also shown without its ink: most are settled before that is known."""
     blind = table.copy()
     blind[:, -2 - len(INK_UNKNOWN) : -2] = INK_UNKNOWN
     both = torch.from_numpy(np.r_[table, blind]).float()

@@ -19,7 +19,7 @@ from unletter_trainer.learning.discriminators import (
     COMPACT_WIDTHS,
     LocalGlobalDiscriminator,
 )
-from unletter_trainer.learning.optimisers import network_optimisers, paper_adam
+from unletter_trainer.learning.optimisers import has_fast_bfloat16, network_optimisers, paper_adam
 from unletter_trainer.learning.outcome import Measures, Outcome
 from unletter_trainer.learning.replay import transferred
 
@@ -34,13 +34,6 @@ class Losses(NamedTuple):
     """Those of the judges, whose inputs are detached."""
     per_sample: dict[str, Tensor]
     """(N,) measures that the rewards are made from."""
-
-
-def has_fast_bfloat16(device: torch.device) -> bool:
-    """Where it is emulated it is far slower than float32."""
-    if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
-    return torch.cpu._is_avx512_bf16_supported()
 
 
 class Learner(ABC):

@@ -1,5 +1,7 @@
 """Optimisers and the learning-rate schedule."""
 
+from functools import cache
+
 import torch
 from torch import Tensor, nn
 
@@ -10,6 +12,15 @@ PAPER_BETAS = (0.5, 0.9)
 WARM_UP_STEPS = 60
 DECAY_SHARE = 0.6
 FINAL_RATE = 0.02
+MOMENTUM, WEIGHT_DECAY = 0.95, 0.03
+
+
+@cache
+def has_fast_bfloat16(device: torch.device) -> bool:
+    """Where it is emulated it is far slower than float32."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return torch.cpu._is_avx512_bf16_supported()
 
 
 def paper_adam(network: nn.Module, rate: float) -> torch.optim.Optimizer:
@@ -21,18 +32,38 @@ def _as_matrix(kernel: Tensor) -> Tensor:
     return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
 
 
-class KernelMuon(torch.optim.Muon):
-    """torch's Muon takes matrices only, so it is given each kernel as one."""
+def _orthogonalised(matrix: Tensor) -> Tensor:
+    """With all its singular values near 1, by Keller Jordan's five quintic Newton-Schulz steps."""
+    if len(matrix) > matrix.shape[1]:
+        return _orthogonalised(matrix.T).T
+    matrix = matrix / matrix.norm().clamp(min=1e-7)
+    for _ in range(5):
+        square = matrix @ matrix.T
+        factor = square.addmm(square, square, beta=-4.775, alpha=2.0315)
+        matrix = matrix.addmm(factor, matrix, beta=3.4445)
+    return matrix
+
+
+class KernelMuon(torch.optim.Optimizer):
+    """torch's own Muon always works in bfloat16. Where that is emulated, it is half of a step."""
 
     def __init__(self, kernels: list[nn.Parameter], rate: float):
-        self._pairs = [(kernel, _as_matrix(kernel.detach())) for kernel in kernels]
-        matrices = [matrix for _, matrix in self._pairs]
-        super().__init__(matrices, rate, weight_decay=0.03, adjust_lr_fn="match_rms_adamw")
-        self.register_step_pre_hook(lambda *_: self._take_gradients())
+        self._kernels = kernels
+        super().__init__([_as_matrix(kernel.detach()) for kernel in kernels], {"lr": rate})
 
-    def _take_gradients(self) -> None:
-        for kernel, matrix in self._pairs:
-            matrix.grad = None if kernel.grad is None else _as_matrix(kernel.grad)
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for kernel, matrix in zip(self._kernels, group["params"], strict=True):
+            if kernel.grad is None:
+                continue
+            slope = _as_matrix(kernel.grad)
+            mean = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
+            ahead = slope.lerp(mean.lerp_(slope, 1 - MOMENTUM), MOMENTUM)
+            change = _orthogonalised(ahead.bfloat16() if has_fast_bfloat16(ahead.device) else ahead)
+            # This size is that of Adam's steps, so the two share a learning rate.
+            size = 0.2 * max(matrix.shape) ** 0.5
+            matrix.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(change, alpha=group["lr"] * size)
 
 
 def network_optimisers(network: nn.Module, settings: Settings) -> dict[str, torch.optim.Optimizer]:
