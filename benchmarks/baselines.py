@@ -6,8 +6,8 @@ from collections.abc import Callable
 import cv2
 import numpy as np
 import torch
-from unletter.finding.witnesses import READ
 
+from unletter.finding.line import READ
 from unletter.finding.ocr import DETECTOR, MAX_SIDE, RECOGNISER, model_folders
 from unletter.imaging.regions import Box, Region, region_mask, upright_crop
 from unletter.networks.erasenet import EraseNet

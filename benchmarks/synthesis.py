@@ -16,7 +16,7 @@ from unletter.training.settings import Settings, load_settings
 from unletter.training.style import random_style
 from unletter_synth.material.source_list import Material
 from unletter_synth.material.study_cache import StudyCache
-from unletter_synth.rendering.fonts import Fonts
+from unletter_synth.rendering.kit import Kit
 from unletter_synth.rendering.layout import SynthesisFailed
 from unletter_synth.samples.pairs import whole_pair
 from unletter_synth.worker import SynthWorker
@@ -37,13 +37,13 @@ def _cpu_each(make: Callable[[int], int], calls: int) -> float:
 def one_core(bench: Bench) -> Iterator[Row]:
     limit_threads(1)
     sources, cache = find_sources(bench.folder / "posters"), bench.folder / "studies"
-    studies, fonts = [*map(StudyCache(cache, SETTINGS).study, sources)], Fonts()
+    studies, kit = [*map(StudyCache(cache, SETTINGS).study, sources)], Kit()
 
     def whole(number: int, poisson: bool) -> int:
         study = studies[number % len(studies)]
         style = random_style(np.random.default_rng(number), bool(study.replicable))
         with suppress(SynthesisFailed):
-            whole_pair(study, style if poisson else style._replace(poisson=0), number, fonts)
+            whole_pair(study, style if poisson else style._replace(poisson=0), number, kit)
             return 1
         return 0
 

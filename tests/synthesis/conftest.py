@@ -4,12 +4,17 @@ from skimage import data
 from pictures import lettered
 from unletter.imaging.regions import Region
 from unletter_synth.material.study import study_image
-from unletter_synth.rendering.fonts import Fonts
+from unletter_synth.rendering.kit import Kit
 
 
 @pytest.fixture(scope="session")
-def fonts():
-    return Fonts()
+def kit():
+    return Kit()
+
+
+@pytest.fixture(scope="session")
+def fonts(kit):
+    return kit.fonts
 
 
 @pytest.fixture(scope="session")

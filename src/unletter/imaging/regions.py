@@ -158,9 +158,8 @@ def neighbours(regions: Sequence[Region], reach: float) -> list[np.ndarray]:
     found = []
     for index, region in enumerate(regions):
         box = region.box.grown(round(reach * region.thickness))
-        near = ((boxes[:, :2] < box[2:]) & (boxes[:, 2:] > box[:2])).all(1)
-        near[index] = False
-        found.append(np.flatnonzero(near))
+        near = np.flatnonzero(((boxes[:, :2] < box[2:]) & (boxes[:, 2:] > box[:2])).all(1))
+        found.append(near[near != index])
     return found
 
 

@@ -22,7 +22,7 @@ def _unblended(image: Tensor, opacity: Tensor, colour: Tensor) -> Tensor:
 
 
 def _unpacked(maps: Tensor) -> tuple[Ink, Tensor]:
-    """From half size: the ink, and a correction to each pixel's weight as a sample of the ground."""
+    """From half size: the ink, and a correction to each pixel's weight as a sample of ground."""
     logits, correction, opacity = functional.pixel_shuffle(maps[:, :12], 2).split(1, 1)
     return Ink(logits, opacity, doubled(maps[:, 12:].sigmoid() * 1.2 - 0.1)), correction
 

@@ -25,7 +25,7 @@ class Match(NamedTuple):
     block: Box
     source: Box
     trust: float
-    """1 where pieces predict the ground, as on screentone or brickwork; 0 where they resemble it."""
+    """1 where pieces predict the ground, as on screentone or bricks; 0 where they resemble it."""
 
 
 def block_side(thickness: float) -> int:
@@ -74,7 +74,7 @@ class _Search:
 def _evidence(
     true: np.ndarray, piece: np.ndarray, clear: np.ndarray, gaps: np.ndarray
 ) -> list[float]:
-    """Error and variance over the clear pixels; how many in the gaps were missed, and of how many."""
+    """Error and variance over the clear pixels; how many in the gaps were missed, of how many."""
     count = int(clear.sum())
     error, variance = (float(v[clear].var()) * count if count else 0 for v in (true - piece, true))
     misses = (true - piece)[gaps] ** 2 > 0.5 * piece.var() + 25

@@ -5,6 +5,7 @@ from skimage import data
 
 from pictures import lettered
 from unletter.datasets.annotations import Source
+from unletter.imaging.patches import TEXT_HEIGHT
 from unletter.imaging.regions import Region
 from unletter.models.session import Model
 from unletter.training.settings import load_settings
@@ -42,7 +43,7 @@ def test_a_line_is_lifted_with_its_glow_and_without_its_ground(seed, model):
     image, region, glow = glowing(dusk(seed))
     (line,) = study_image(image, [region], eraser=model).lines
     pixels, core = line.lifted
-    alpha, scale = pixels[..., 3] / 255, min(1, 40 / region.thickness)
+    alpha, scale = pixels[..., 3] / 255, min(1, TEXT_HEIGHT / region.thickness)
     assert alpha.sum() == pytest.approx(glow.sum() * scale**2, rel=0.3)
     halo = (alpha > 0.25) & (alpha < 0.6)
     assert np.abs(np.median(pixels[halo, :3], 0) - GLOW).max() < 45
@@ -55,7 +56,7 @@ def test_nothing_is_lifted_off_a_texture(model):
     assert study_image(image, [region], eraser=model).liftable == []
 
 
-def test_a_lifted_line_survives_the_cache_and_makes_exact_pairs(study, fonts, tmp_path):
+def test_a_lifted_line_survives_the_cache_and_makes_exact_pairs(study, kit, tmp_path):
     image, region, _ = glowing(dusk(0))
     Image.fromarray(image).save(tmp_path / "a.png")
     cache, source = (
@@ -66,7 +67,7 @@ def test_a_lifted_line_survives_the_cache_and_makes_exact_pairs(study, fonts, tm
     assert np.array_equal(first.lifted.pixels, line.lifted.pixels)
     assert first.lifted.core == line.lifted.core
     for seed in range(8):
-        pair = crop_pair(study, Style(Mechanism.REPLICATE), seed, fonts, 80, 128, line)
+        pair = crop_pair(study, Style(Mechanism.REPLICATE), seed, kit, 80, 128, line)
         changed = (pair.image != pair.label).any(2)
         assert not (changed & (pair.stroke_mask == 0)).any()
         assert (changed & (pair.region_mask == 0)).any()

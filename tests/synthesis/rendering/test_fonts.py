@@ -6,6 +6,7 @@ from unletter.errors import UsageError
 from unletter.training.style import Style
 from unletter_synth.rendering import fonts as font_module
 from unletter_synth.rendering.fonts import Fonts, check_fonts
+from unletter_synth.rendering.kit import Kit
 from unletter_synth.rendering.layout import SynthesisFailed, glyph, set_text
 from unletter_synth.rendering.phrases import PROBES, phrase, script_of
 from unletter_synth.samples.pairs import whole_pair
@@ -34,7 +35,7 @@ def test_each_script_is_drawn_without_missing_glyph_boxes(script, fonts):
 
 def test_synthesis_needs_no_installed_font(bare, study):
     assert list(bare.by_script) == ["latin"]
-    light, heavy = (whole_pair(study, Style(font=choice), 1, bare) for choice in (0, 11))
+    light, heavy = (whole_pair(study, Style(font=choice), 1, Kit()) for choice in (0, 11))
     assert light.stroke_mask.any()
     assert not np.array_equal(light.image, heavy.image)
 

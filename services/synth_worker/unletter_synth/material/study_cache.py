@@ -190,9 +190,8 @@ class StudyCache:
 
     def _make(self, image: np.ndarray, regions: list[Region] | None) -> Study:
         if regions is None:
-            regions = (
-                self._finder.with_text(image, self._finder.find(image)) if self._finder else []
-            )
+            finder = self._finder
+            regions = [*finder.with_text(image, finder.find(image))] if finder else []
         elif self._settings.erases and self._settings.detector != "none":
             regions = regions + self._unlisted_text(image, regions)
         study = study_image(image, regions, self._settings.erases, self._eraser)

@@ -64,9 +64,8 @@ def _plot(rng: Generator, canvas: Canvas, area: Box, size: float) -> None:
     circle = np.array([(math.cos(a), math.sin(a)) for a in np.arange(16) * math.pi / 8])
     circle = pick(rng, (circle, circle, scenery.figure(rng, np.zeros(2), 1)))
     if 0.3 < kind < 0.45:  # markers that crowd along a line
-        points = np.linspace(
-            *rng.uniform(area[:2], np.maximum(area[:2], area[2:]), (2, 2)), rng.integers(3, 20)
-        )
+        first, last = rng.uniform(area[:2], np.maximum(area[:2], area[2:]), (2, 2))
+        points = np.linspace(first, last, int(rng.integers(3, 20)))
         radius *= rng.uniform(0.3, 1)
     for x, y in points if kind < 0.8 else ():
         if kind < 0.3:
@@ -226,7 +225,10 @@ def add_small_print(rng: Generator, canvas: Canvas, size: float) -> None:
     height, width = canvas.label.shape[:2]
     script = pick(rng, ("latin", "latin", canvas.kit.fonts.any_script(rng)))
     face, squeeze = _face(rng, canvas, script), pick(rng, (1, 1, 0.7, 0.5, 0.35))
-    size, case = max(6, size * rng.uniform(0.4, 0.8) / squeeze**0.5), pick(rng, (str.upper, str))
+    size, case = (
+        max(6, size * rng.uniform(0.4, 0.8) / squeeze**0.5),
+        pick(rng, (str.upper, str.strip)),
+    )
     longest = min(
         60,
         rng.uniform(0.4, 1.2) * width / size / squeeze * (1 if script in SQUARE_SCRIPTS else 1.7),

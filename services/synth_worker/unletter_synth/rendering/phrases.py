@@ -86,6 +86,8 @@ def script_of(text: str) -> str:
         "arabic": "\u0600\u06ff",
         "cyrillic": "\u0400\u04ff",
         "korean": "\uac00\ud7a3",
+        "greek": "\u0370\u03ff",
+        "thai": "\u0e00\u0e7f",
     }
     found = (name for name, span in spans.items() if any(span[0] <= c <= span[1] for c in text))
     return next(found, "latin")

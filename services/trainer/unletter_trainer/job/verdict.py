@@ -102,7 +102,7 @@ class Exam:
         listed = [region.mapped(scale) for region in source.regions or ()]
         # A locator is there to learn the user's boxes, so what it finds in them is no harm.
         first, second = (listed, lines) if self.settings.kind.role == "locator" else (lines, listed)
-        self.pages.append((image, first or second))
+        self.pages.append((image, [*(first or second)]))
         return True
 
     def take(self, candidate: Candidate) -> tuple[Marks, list[np.ndarray]]:
