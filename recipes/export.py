@@ -8,9 +8,10 @@ from pathlib import Path
 
 from safetensors.torch import load
 
-from unletter.models.folder import Description
+from unletter.models.folder import WEIGHTS, Description
 from unletter.networks.catalogue import load_state, new_network, save_model
-from unletter.networks.state import without_prefix
+from unletter.networks.state import safetensors_bytes, without_prefix
+from unletter.runtime.atomic import write_atomically
 from unletter_trainer.run_folder import LEARNER, RunFolder
 
 if __name__ == "__main__":
@@ -24,4 +25,8 @@ if __name__ == "__main__":
     )
     network = new_network(description.kind)
     load_state(network, without_prefix("parts.network", load(run.checkpoint_file(LEARNER) or b"")))
-    save_model(network, description, Path(sys.argv[2]))
+    # The package has a budget, so the kernels that it carries to train on from have 16 bits.
+    tensors = {n: t.half() if t.ndim == 4 else t for n, t in network.state_dict().items()}
+    network.load_state_dict(tensors)
+    save_model(network, description, folder := Path(sys.argv[2]))
+    write_atomically(folder / WEIGHTS, safetensors_bytes(tensors))

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from unletter.imaging.regions import Box
+from waiting import HANG_S
 
 LINES = [("Summer Sale Today", 36, (24, 30)), ("Call 555 0142", 30, (40, 130))]
 
@@ -59,5 +60,5 @@ def command(*arguments):
 
 def run(*arguments, **options):
     return subprocess.run(
-        command(*arguments), capture_output=True, text=True, timeout=400, **options
+        command(*arguments), capture_output=True, text=True, timeout=HANG_S, **options
     )

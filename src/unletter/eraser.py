@@ -202,7 +202,8 @@ class Eraser:
             if not (again.erased and looks_left):
                 break
             erased = added(erased, again.erased)
-        unread = selection.in_reach([*filter(is_unread, again.kept)], frame)
+        unread = added([], selection.in_reach([*filter(is_unread, again.kept)], frame))
+        unread = [line for line in unread if not line.continues]
         return Result(image, mask, erased, chosen.kept, [*again.erased, *unread])
 
     def search(

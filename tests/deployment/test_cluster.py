@@ -110,7 +110,7 @@ def test_ray_up_and_ray_submit_over_ssh(boxed_folder, tmp_path):
             return result.stdout
 
         ray("up", "--yes")
-        wait_for(lambda: any(p.name() == "raylet" for p in worker.running()), 120, network.logs)
+        wait_for(lambda: any(p.name() == "raylet" for p in worker.running()), explain=network.logs)
         ray("submit", "deploy/ray/train.py", "--", *TRAIN)
         assert RunFolder(shared / "run").position().step == 30
         tokens = [host.home / ".ray/auth_token" for host in (desk, head, worker)]

@@ -14,7 +14,15 @@ from unletter.training.style import Style
 from unletter_trainer.run_folder import RunFolder
 from waiting import wait_for
 
-QUICK = "batch_size = 6\nvalidation_pairs = 12\ncheckpoint_seconds = 4\npolicy_every = 2\n"
+QUICK = """
+batch_size = 6
+height = 48
+width = 72
+threads = 1
+validation_pairs = 4
+checkpoint_seconds = 4
+policy_every = 2
+"""
 
 
 @pytest.fixture(scope="module")
@@ -61,7 +69,7 @@ def test_every_dashboard_query_has_data(dashboard, stack):
             q for q, r in found.items() if not any(math.isfinite(float(s["value"][1])) for s in r)
         ]
 
-    wait_for(lambda: not unanswered(), 60, unanswered)
+    wait_for(lambda: not unanswered(), explain=unanswered)
 
 
 def test_ray_refuses_a_wrong_token(stack):

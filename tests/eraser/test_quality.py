@@ -123,20 +123,18 @@ def test_the_other_detectors(detector, ocr_models):
     assert other.find(data.chelsea()) == []
 
 
-def test_where_text_remains_it_escalates_and_at_last_reports(eraser, monkeypatch):
-    picture, real, calls = lettered(), eraser._remover.remove, []
+def test_where_text_remains_it_goes_whole_and_at_last_is_reported(eraser, monkeypatch):
+    picture, real = lettered(), eraser._remover.take_ink_off
 
-    def only_whole(work, regions, whole):
-        calls.append(whole)
-        if whole:
-            real(work, regions, whole)
+    def only_whole(work, regions, marks):
+        if marks is not None:
+            real(work, regions, marks)
 
-    monkeypatch.setattr(eraser._remover, "remove", only_whole)
+    monkeypatch.setattr(eraser._remover, "take_ink_off", only_whole)
     result = eraser.process(picture.image)
-    assert calls == [False, False, True]
     assert result.remaining == []
     assert psnr(result.image, picture.ground) > 32
-    monkeypatch.setattr(eraser._remover, "remove", lambda *_, **__: None)
+    monkeypatch.setattr(eraser._remover, "take_ink_off", lambda *_: None)
     result = eraser.process(picture.image)
     remaining = region_mask(result.remaining, Box.of(picture.image))
     assert all(covered_share(region, remaining) > 0.5 for region in result.erased)

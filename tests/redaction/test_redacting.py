@@ -106,7 +106,8 @@ def test_a_box_goes_from_every_channel(reading_eraser):
     alpha = 255 - page(rows=ROWS[1:2]).min(2)
     blots = np.roll(alpha, 2, 1) // 2 + alpha // 2 > 20
     result = reading_eraser.erase(np.dstack([blots * np.uint8(3)] * 3 + [alpha]), EVERY_KIND)
-    assert (blots[18:33, 102:225].mean() > 0.3, result[18:33, 106:221, 0].max()) == (True, 0)
+    assert np.ptp(blots[18:33, 118:221] * 3, 1).max() == 3
+    assert np.ptp(result[18:33, 118:221], 1).max() == 0
 
 
 def test_lines_that_were_handed_over_are_checked_too(reading_eraser):

@@ -20,15 +20,20 @@ SUREST = 5.0
 """The model's odds count no further than this, so that reading can still overturn them."""
 SETTLED = 2.5
 """Past these odds, neither the ink nor the reading is looked at."""
-BOXED, NOT_BOXED = 1.5, -1.0
+NOT_BOXED = -1.0
+"""In place of the odds that PaddleOCR gives its box, where it drew none."""
 WELL_READ, NOT_READ = 6.0, -0.5
 """Not being read says little: the recogniser does not know every script."""
 
 
 def reading_odds(reading: Reading) -> float:
     """Many shapes pass for one character, and few for three."""
-    trust = min(1, max(0, (reading.confidence - 0.6) / 0.35)) * min(1, reading.distinct / 3)
-    return NOT_READ + (WELL_READ - NOT_READ) * trust
+    best = np.interp(reading.distinct, (0, 1, 3), (NOT_READ, 0, WELL_READ))
+    return float(np.interp(reading.confidence, (0.6, 0.95), (NOT_READ, best)))
+
+
+def _box_odds(score: float) -> float:
+    return math.log(score / (1.02 - score)) if score else NOT_BOXED
 
 
 class Decision:
@@ -51,9 +56,8 @@ class Decision:
         read: Callable[[Line], Reading] | None,
     ) -> Line:
         """With its score. `read` is None where PaddleOCR is not in use."""
-        line, witness = candidate.line, 0.0
-        if read:
-            witness = BOXED if line.detected else NOT_BOXED
+        line = candidate.line
+        witness = _box_odds(line.detected) if read else 0.0
         odds = self.first_odds(candidate) + witness
         if abs(odds) < SETTLED:
             odds = self._odds(candidate.evidence, ink(line)) + witness

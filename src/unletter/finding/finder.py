@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
@@ -83,7 +83,7 @@ class TextFinder:
     def find(self, image: np.ndarray, pointed_at: np.ndarray | None = None) -> list[Line]:
         """From top to bottom. Within the mask `pointed_at`, the user is a witness too."""
         boxes = self.ocr.detect(image) if self.ocr else []
-        read = partial(self.ocr.read, image) if self.ocr else None
+        read = cache(partial(self.ocr.read, image)) if self.ocr else None
         if read and self.detector == "paddle":
             legible = (replace(box, reading=read(box), score=box.detected) for box in boxes)
             return joined([box for box in legible if box.reading and reading_odds(box.reading) > 1])
@@ -97,7 +97,7 @@ class TextFinder:
             _with_witnesses(found),
             key=lambda c: (not c.line.located, -self._decision.first_odds(c)),
         )
-        for candidate in (c for c in ranked if not repeats(c.line, lines)):
+        for candidate in (c for c in ranked if not repeats(c.line, lines, read)):
             line = self._decision.judged(candidate, ink, read)
             is_meant = pointed_at is not None and covered_share(line, pointed_at) > 0.5
             lines += [line] * (line.score >= (POINTED_AT if is_meant else LIKELY))

@@ -1,6 +1,6 @@
 """From candidates that repeat each other to lines that do not overlap, each in one piece."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -8,14 +8,16 @@ import numpy as np
 import pyclipper
 
 from unletter.finding.evidence import UNLIKE
-from unletter.finding.line import Line
+from unletter.finding.line import Line, Reading
 from unletter.imaging.regions import SUBPIXELS, Region, neighbours, share_inside
 
 WORD_GAP = 0.8
 """In heights of the line."""
 STRAIGHT = 1.3
 """Two pieces are one line if, together, they are hardly higher than the higher one."""
-REPEATED, OVERLAPPING = 0.8, 0.15
+REPEATED, MOSTLY, OVERLAPPING = 0.8, 0.6, 0.15
+LETTER = 0.2
+"""The area of its middle half, in squares of the line's height."""
 
 
 def _together(first: Line, second: Line) -> Line:
@@ -61,16 +63,24 @@ def _less(line: Line, other: Line) -> Line | None:
     return replace(line, polygon=np.array(parts[-1], np.float32) / SUBPIXELS, reading=None)
 
 
-def repeats(line: Line, others: Iterable[Line]) -> bool:
-    """Whether they hold its text already. Small print beside a title is no part of the title."""
+def repeats(line: Line, others: Iterable[Line], read: Callable[[Line], Reading] | None) -> bool:
+    """Whether they hold its text already. Small print beside a title is no part of the title.
+
+    Where a box goes on past their end, only reading tells a letter from a bullet.
+    """
     near = (r for r in others if r.box.within(line.box).area)
-    covers = [
-        p
-        for r in near
-        if r.thickness < UNLIKE * line.thickness
-        for p in r.grown(0.2 * line.thickness)
-    ]
-    return bool(covers) and share_inside(line, covers) > REPEATED
+    alike = (r for r in near if r.thickness < UNLIKE * line.thickness)
+    covers = [part for r in alike for part in r.grown(0.2 * line.thickness)]
+    if not covers or (share := share_inside(line, covers)) < MOSTLY:
+        return False
+    if line.located or not read:
+        return share > REPEATED
+    middles = line.grown(-0.25 * line.thickness)
+    beyond = sum(part.area * (1 - share_inside(part, covers)) for part in middles)
+    return beyond < LETTER * line.thickness**2 or all(
+        any(cv2.pointPolygonTest(part.polygon, place, False) >= 0 for part in covers)
+        for place in read(line).sure_letters()
+    )
 
 
 def _in_one_piece(lines: list[Line]) -> list[Line]:

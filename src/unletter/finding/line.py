@@ -35,6 +35,12 @@ class Reading(NamedTuple):
         along = self.corners[1] - self.corners[0]
         return along / np.hypot(*along)
 
+    def sure_letters(self) -> list[list[float]]:
+        """The middle of each letter and digit that is no guess."""
+        start, end = self.corners[[0, 3]].mean(0), self.corners[[1, 2]].mean(0)
+        is_sure = np.array([*map(str.isalnum, self.text)], bool) & (self.chances >= READ)
+        return (start + np.outer(self.places[is_sure], end - start)).tolist()
+
     def part(self, start: int, end: int) -> "Reading":
         """Of those characters. The rectangle ends halfway to the next ones."""
         edges = np.r_[0, (self.places[1:] + self.places[:-1]) / 2, 1].clip(0, 1)

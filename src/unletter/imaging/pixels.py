@@ -66,3 +66,12 @@ def mean_around(values: np.ndarray, weights: np.ndarray, sigma: float) -> np.nda
     if values.ndim == 3:
         weights, total = (cv2.merge([plane] * values.shape[2]) for plane in (weights, total))
     return softened(values * weights, sigma) / total
+
+
+def hull(mask: np.ndarray) -> np.ndarray:
+    """The smallest convex shape that holds a bool mask."""
+    shape = np.zeros(mask.shape, np.uint8)
+    contours = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if contours:
+        cv2.fillConvexPoly(shape, cv2.convexHull(np.concatenate(contours)), 1)
+    return shape > 0

@@ -106,8 +106,10 @@ def parted(
 
 def added(boxes: Sequence[Line], more: Iterable[Line]) -> list[Line]:
     """Both, with no secret counted twice."""
-    repeated = (replace(b, continues=b.continues or share_inside(b, boxes) > 0.5) for b in more)
-    return [*boxes, *repeated]
+    every = list(boxes)
+    for box in more:
+        every.append(replace(box, continues=box.continues or share_inside(box, every) > 0.5))
+    return every
 
 
 def is_unread(line: Line) -> bool:

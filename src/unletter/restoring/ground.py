@@ -7,11 +7,13 @@ import cv2
 import numpy as np
 
 from unletter.imaging.patches import Patch
-from unletter.imaging.pixels import difference, dilated, resized
+from unletter.imaging.pixels import dilated, resized
 from unletter.imaging.regions import Box, Region, tiles
-from unletter.restoring.matching import BLOCKS_OF_REACH, P, block_side
-from unletter.restoring.surface import smooth_ground
+from unletter.restoring.halo import under_halo
+from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
+from unletter.restoring.surface import Surface, smooth_ground
 from unletter.restoring.texture import Texture
+from unletter.restoring.unblending import unblended
 from unletter.restoring.work import Work
 
 THICKEST = 110
@@ -19,7 +21,8 @@ THICKEST = 110
 LONGEST = 1200
 RINGING = 12
 """How far from the ink, in pixels, JPEG leaves its traces."""
-GRAINY = 0.7
+GRAINY = 0.8
+"""In levels. Less is rounding, and no grain."""
 
 
 def _distance_to(mask: np.ndarray) -> np.ndarray:
@@ -32,10 +35,8 @@ def _ink(work: Work, patch: Patch) -> np.ndarray:
     return (patch.crop(work.ink) | patch.mask(kept)) > 0
 
 
-def _add_texture(
-    work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray, replaced: np.ndarray
-) -> None:
-    """See `Texture.laid_on`. Nothing is copied from the bool `replaced`."""
+def _add_texture(work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray) -> None:
+    """See `Texture.laid_on`."""
     side = block_side(thickness := near.regions[0].thickness * near.scale)
     reach = round(BLOCKS_OF_REACH * side / near.scale)
     wide = replace(near, window=near.window.grown(reach).within(Box.of(work.image)))
@@ -43,7 +44,6 @@ def _add_texture(
     inset = Box.of(wanted).moved(*corner).within(Box(0, 0, *wide.size))
     hole, known = np.zeros(wide.size[::-1], bool), dilated(_ink(work, wide).view(np.uint8), 1) == 0
     hole[inset.slices] = (np.maximum(wanted, place) > 0.2)[: inset.height, : inset.width]
-    known[inset.slices] &= ~replaced[: inset.height, : inset.width]
     texture = Texture(work.image, wide, hole, known, thickness)
     for tile in tiles(near.touched(np.maximum(wanted, place)), LONGEST):
         area = tile.grown(min(side, 24)).within(near.window)
@@ -53,39 +53,62 @@ def _add_texture(
         work.blend(tile, *(plane[inner].copy() for plane in laid))
 
 
+def _unblend(work: Work, patch: Patch, nearest: np.ndarray) -> None:
+    """Where the line's ink is translucent, what shows through it replaces the network's fill."""
+    original, fill = (patch.crop(image).astype(np.float32) for image in (work.original, work.image))
+    opacity = patch.crop(work.guessed) * nearest / np.float32(255)
+    if not (seen := unblended(original, fill, opacity)):
+        return
+    cover = ((patch.crop(work.changed) > 0) | (seen.gain != 1)) & nearest
+    for tile in tiles(patch.touched(alpha := cover.astype(np.float32)), LONGEST):
+        finer = work.original[tile.slices] - patch.enlarged(original, tile)
+        ground = patch.enlarged(seen.ground, tile)
+        ground += finer * patch.enlarged(seen.gain, tile)[..., None]
+        work.blend(tile, ground, large := patch.enlarged(alpha, tile))
+        work.guessed[tile.slices][large > 0] = 0
+
+
+def _add_surface(
+    work: Work, patch: Patch, ink: np.ndarray, nearest: np.ndarray, inside: np.ndarray
+) -> Surface | None:
+    """`inside` is the line's own outline."""
+    own, thickness = (patch.crop(work.ink) > 0) & nearest, patch.regions[0].thickness * patch.scale
+    picture = patch.crop(work.image).astype(np.float32)
+    if found := under_halo(picture, ink, own, thickness):
+        ground, halo = found[0], found[1] & nearest
+        cv2.copyTo(ground, halo.view(np.uint8), picture)
+        own, ink = own | halo, ink | halo
+    zone = nearest & ((_distance_to(own) <= RINGING * patch.scale + 4) | inside)
+    grey = cv2.cvtColor(work.image[patch.window.slices].astype(np.float32), cv2.COLOR_RGB2GRAY)
+    detail = resized(np.abs(grey - cv2.blur(grey, (3, 3))), *patch.size)
+    if not (surface := smooth_ground(picture, ink, own, zone, detail, thickness)):
+        return None
+    for tile in tiles(patch.touched(surface.cover), LONGEST):
+        colours = patch.enlarged(surface.colours, tile)
+        if surface.grain > GRAINY:
+            colours += np.random.default_rng(tile).normal(0, surface.grain, (*colours.shape[:2], 1))
+        work.blend(tile, colours, patch.enlarged(surface.cover, tile))
+    return surface
+
+
 def _restore_part(work: Work, patch: Patch, others: Sequence[Region]) -> None:
     (line,) = patch.regions
-    thickness, ink = line.thickness * patch.scale, _ink(work, patch)
-    to_line = _distance_to(patch.mask([line]))
-    nearest = to_line <= _distance_to(patch.mask(others)) if others else np.ones_like(ink)
+    inside = patch.mask([line]) > 0
+    nearest = np.ones_like(inside)
+    if others:
+        nearest = _distance_to(inside) <= _distance_to(patch.mask(others))
     if not (own := (patch.crop(work.ink) > 0) & nearest).any():
         return
-    zone = nearest & ((_distance_to(own) <= RINGING * patch.scale + 4) | (to_line == 0))
-    shown = work.image[patch.window.slices]
-    detail = resized(difference(shown, cv2.blur(shown, (3, 3))).astype(np.float32), *patch.size)
-    surface = smooth_ground(
-        patch.crop(work.image).astype(np.float32), ink, own, zone, detail, thickness
-    )
-    wanted = np.clip(patch.crop(work.guessed) * np.float32(2.5 / 255) - 0.75, 0, 1) * own
-    place = np.clip(1.5 - _distance_to(own | (to_line == 0)) / (4 + thickness / 10), 0, 1) * nearest
-    replaced = np.zeros_like(own)
-    if "nosurf" in P:
-        surface = None
+    _unblend(work, patch, nearest)
+    surface = _add_surface(work, patch, _ink(work, patch), nearest, inside)
+    guessed = dilated(patch.crop(work.guessed), 2)
+    wanted = np.clip(guessed * np.float32(2.5 / 255) - 0.75, 0, 1) * own
+    margin = 4 + line.thickness * patch.scale / 10
+    place = np.clip(1.5 - _distance_to(own | inside) / margin, 0, 1) * nearest
     if surface:
-        for tile in tiles(patch.touched(surface.cover), LONGEST):
-            work.blend(
-                tile,
-                patch.enlarged(surface.colours, tile),
-                patch.enlarged(surface.cover.astype(np.float32), tile),
-            )
-        wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.smooth)
-        if surface.roughness > GRAINY:
-            wanted, replaced = (
-                np.maximum(wanted, surface.cover).astype(np.float32),
-                surface.cover > 0.5,
-            )
-    if "notex" not in P and (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03:
-        _add_texture(work, patch, wanted, place, replaced)
+        wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.bare)
+    if (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03:
+        _add_texture(work, patch, wanted, place)
 
 
 def restore_ground(work: Work, lines: Sequence[Region]) -> None:

@@ -4,6 +4,7 @@ A piece is compared with the known pixels around the block and, more faintly, wi
 fill. How well it predicts those pixels is the evidence for trusting it.
 """
 
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -12,8 +13,7 @@ import numpy as np
 from unletter.imaging.pixels import mean_around, softened
 from unletter.imaging.regions import Box
 
-P: dict = {}
-BLOCKS_OF_REACH = 3.5
+BLOCKS_OF_REACH = 4.5
 GAP_WEIGHT, COPY_WEIGHT, FILL_WEIGHT = 0.5, 0.3, 0.04
 """Against 1 for a pixel that is clear of the line."""
 TINT_WEIGHT, ROUGHNESS_SCALE = 0.1, 6
@@ -29,7 +29,7 @@ class Match(NamedTuple):
 
 
 def block_side(thickness: float) -> int:
-    return 4 * max(4, round(thickness / 14))
+    return 4 * max(4, round(thickness / 20))
 
 
 def _shades(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
@@ -84,10 +84,9 @@ def _evidence(
 def _trust(blocks: list[Box], evidence: np.ndarray, side: int) -> np.ndarray:
     """One block's few pixels are easily matched by chance, so its neighbours' count too."""
     places = np.array(blocks)[:, :2] / side
-    nearness = np.exp(-np.square(places[:, None] - places).sum(2) / P.get("near", 12))
+    nearness = np.exp(-np.square(places[:, None] - places).sum(2) / 12)
     error, variance, missed, gaps = (nearness @ evidence).T
-    lo, hi = P.get("lo", REGULAR), P.get("hi", IRREGULAR)
-    outside = (hi - (error + 4 * side**2) / (variance + 1)) / (hi - lo)
+    outside = (IRREGULAR - (error + 4 * side**2) / (variance + 1)) / (IRREGULAR - REGULAR)
     # The network may have missed some ink, but a panel on the pattern fills all the gaps.
     inside = (0.6 - missed / (gaps + side**2 / 2)) / 0.15
     return np.minimum(outside, inside).clip(0, 1)
@@ -115,18 +114,17 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
         for left in range(x, x + width, side)
     )
     blocks = (block for block in grid if hole[block.slices].any())
-    searches, found = dict[Box, _Search](), []
+    search_in = cache(lambda area: _Search(area, sources, tints, barred, 2 * side))
+    found = []
     for block in sorted(blocks, key=lambda b: -cv2.sumElems(weights[b.grown(context).slices])[0]):
         cell = Box(0, 0, 3 * side, 2 * side).moved(
             block.left - (block.left - x) % (3 * side), block.top - (block.top - y) % (2 * side)
         )
-        if cell not in searches:
-            area = cell.grown(reach).within(Box.of(picture))
-            searches[cell] = _Search(area, sources, tints, barred, 2 * side)
-        if searches[cell].is_empty:
-            continue
+        areas = cell.grown(reach).within(Box.of(picture)), Box.of(picture)
+        if not (search := next((s for s in map(search_in, areas) if not s.is_empty), None)):
+            break
         seen, tint = block.grown(context).slices, tints[block.top + context, block.left + context]
-        source = searches[cell].best(shades[seen], weights[seen], tint)
+        source = search.best(shades[seen], weights[seen], tint)
         evidence = _evidence(shades[seen], sources[source.slices], clear[seen], gaps[seen])
         found.append((block, source := source.grown(-context), evidence))
         unknown = weights[block.slices] < COPY_WEIGHT

@@ -95,7 +95,7 @@ class StrokeEraser(NetworkRemover):
             forced = others if marks is None else others | _hole(patch, own, marks)
             fill, hole, *matte = self.model.run(patch.crop(source), region=own, forced=forced)
             # Models of format version 1 take all ink for opaque.
-            opacity = dilated(np.maximum((matte or [hole])[0][..., 0], forced / np.float32(255)), 1)
+            opacity = np.maximum((matte or [hole])[0][..., 0], forced / np.float32(255))
             half = REACH // 2 - 1  # twice by half is cheaper than once
             reach = cv2.blur(dilated(dilated(own, half), half), (3, 3)) & ~others
             _lay(work, patch, fill, hole[..., 0] * reach / np.float32(255), opacity)

@@ -9,71 +9,86 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import difference, dilated, mean_around, softened
-from unletter.restoring.matching import P
+from unletter.imaging.pixels import difference, dilated, hull, mean_around, softened
+from unletter.restoring.quadratic import drawn, nearness, refitted, sampled, terms_at
 
 MOST_SURFACES = 3
 """A panel, its border and the ground outside."""
-SAMPLES = 1500
 # In levels:
 TOLERANCES = (2.5, 12.0)
 """A pixel lies on a surface within a few times the noise, and between these bounds."""
 FILL_TOLERANCE = 12.0
-ROUGHEST, UNEVENEST = 2.0, 1.6
+ROUGHEST, UNEVENEST = 1.6, 1.3
+MEDIAN_DETAIL = 0.64
+"""Of noise whose deviation is 1."""
 CLEAR_OF_INK = 6
 """In pixels. Nearer than this, roughness may be the text's own ringing."""
 
 
 class Surface(NamedTuple):
-    """All (H, W) float32, from 0 to 1, but `colours`, which is a picture."""
+    """The arrays are (H, W) float32, from 0 to 1, but `colours`, which is a picture."""
 
     colours: np.ndarray
     cover: np.ndarray
     """Where it replaces the picture."""
     smooth: np.ndarray
-    """Where the known pixels nearby show smooth ground, with clean edges if any."""
-    roughness: float
-
-
-def _terms(x: np.ndarray, y: np.ndarray) -> list[np.ndarray]:
-    return [np.ones_like(x), x, y, x * x, x * y, y * y]
+    """Where most known pixels nearby show smooth ground."""
+    bare: np.ndarray
+    """Where all of them do: there are no dots or lines on it."""
+    grain: float
+    """The deviation of the noise on it."""
 
 
 def _fitted(picture: np.ndarray, filled: np.ndarray, known: np.ndarray) -> np.ndarray:
     """The quadratic that most of the network's fill lies near, moved onto the known pixels."""
-    height, width = filled.shape
-    groups = [np.flatnonzero(mask) for mask in (filled, known)]
-    seeds, others = (g[np.linspace(0, len(g) - 1, min(len(g), SAMPLES), dtype=int)] for g in groups)
-    y, x = np.divmod(chosen := np.r_[seeds, others], width)
-    xs, ys = (np.linspace(-1, 1, n, dtype=np.float32) for n in (width, height))
-    terms, colours = np.stack(_terms(xs[x], ys[y]), 1), picture.reshape(-1, 3)[chosen]
+    chosen = np.r_[seeds := sampled(filled), sampled(known)]
+    terms, colours = terms_at(chosen, filled.shape), picture.reshape(-1, 3)[chosen]
     is_seed = np.arange(len(chosen)) < len(seeds)
     middle = np.median(colours[is_seed], 0)
     misses = colours - colours[is_seed][np.abs(colours[is_seed] - middle).sum(1).argmin()]
     for step, scale in enumerate((24, 12, 8, 5, 4, 3, 2)):
-        weights = (1 + np.einsum("ij,ij->i", misses, misses) / (3 * scale**2)) ** -3
-        weights *= is_seed if step < 3 else np.where(is_seed, np.float32(0.02), np.float32(1))
-        weighted = terms.T * weights
-        damping = np.diag([1e-9, 1e-5, 1e-4, 1e-4, 1e-4, 2e-3]) * weights.sum()
-        factors = np.linalg.solve(weighted @ terms + damping, weighted @ colours).astype(np.float32)
+        trust = is_seed if step < 3 else np.where(is_seed, np.float32(0.02), np.float32(1))
+        factors = refitted(terms, colours, nearness(misses, scale) * trust)
         misses = colours - terms @ factors
-    by_row = np.stack([ys**0, ys, ys * ys], 1)
-    one, across, down, across2, both, down2 = factors
-    along = np.stack(
-        [
-            one + np.outer(xs, across) + np.outer(xs * xs, across2),
-            down + np.outer(xs, both),
-            down2 + 0 * xs[:, None],
-        ]
-    )
-    return (by_row @ along.reshape(3, -1)).reshape(height, width, 3)
+    return drawn(factors, filled.shape)
 
 
 def _with_specks(flat: np.ndarray, near_ink: np.ndarray) -> np.ndarray:
-    """What the network got wrong lies where the ink was. An edge or a rule leads away from it."""
-    count, blots = cv2.connectedComponents((~flat).view(np.uint8))
+    """What the network got wrong lies where the ink was. An edge or a rule leads away from it.
+
+    Panels are convex, so a blot that touches the panel's edge ends there.
+    """
+    count, parts = cv2.connectedComponents(flat.view(np.uint8), connectivity=4)
+    inked = np.bincount(parts[near_ink & flat], minlength=count)
+    within = hull((inked > 0.1 * inked.max())[parts])
+    count, blots = cv2.connectedComponents((within & ~flat).view(np.uint8))
     inside = np.bincount(blots[near_ink], minlength=count) / np.bincount(blots.ravel()).clip(1)
-    return flat | (inside > 0.85)[blots]
+    return flat | ((inside > 0.85)[blots] & (blots > 0))
+
+
+def _unevenness(misses: np.ndarray, where: np.ndarray) -> float:
+    """In brightness. JPEG leaves colour uneven on the plainest ground."""
+    grey = cv2.blur(cv2.cvtColor(misses, cv2.COLOR_RGB2GRAY), (3, 3))
+    return float(np.percentile(np.abs(grey[where]), 70))
+
+
+def _lit(
+    picture: np.ndarray, surface: np.ndarray, close: np.ndarray, distance: np.ndarray, sigma: float
+) -> tuple[np.ndarray, float]:
+    """Light does not always fall off as a quadratic does. Gives the noise beside the ink too."""
+    beside = close & (distance <= max(4, distance[close].min()))
+    misses = difference(picture, surface)
+    if (noise := float(np.median(misses[beside]))) > 0.3:
+        on = close & (misses < max(4.0, 3 * noise))
+        surface = surface + mean_around(picture - surface, on.astype(np.float32), sigma)
+        noise = float(np.median(difference(picture, surface)[beside]))
+    return surface, noise
+
+
+def _share_nearby(mask: np.ndarray, weights: np.ndarray, sigma: float) -> np.ndarray:
+    """Far from any weight, it is that of the whole."""
+    overall = float((weights * mask).sum() / (weights.sum() + 1e-9))
+    return (softened(weights * mask, sigma) + 1e-6 * overall) / (softened(weights, sigma) + 1e-6)
 
 
 def smooth_ground(
@@ -90,53 +105,36 @@ def smooth_ground(
     differs from its neighbours, at the image's own size.
     """
     distance = cv2.distanceTransform((~ink).view(np.uint8), cv2.DIST_L2, 3)
-    known = (distance > 1) & zone
-    # Pixels between the letters tell most, and are all there is on a tight panel.
-    telling = known * softened(own.astype(np.float32), thickness / 4) ** 2
+    known, near_ink = (distance > 1) & zone, dilated(own.view(np.uint8), 2) > 0
     colours, taken, roughness = picture.copy(), np.zeros_like(own), 0.0
     for _ in range(MOST_SURFACES):
         if (left := own & ~taken).sum() < max(8, 0.01 * own.sum()):
             break
         surface = _fitted(picture, left, known & ~taken & (distance < 4 + thickness / 8))
-        close = known & (difference(picture, surface) < TOLERANCES[1]) & ~taken
-        if close.sum() < 8:
+        if (close := known & (difference(picture, surface) < TOLERANCES[1]) & ~taken).sum() < 8:
             break
+        surface, noise = _lit(picture, surface, close, distance, max(4, thickness / 2.5))
         misses = difference(picture, surface)
-        noise = float(np.median(misses[close & (distance <= max(4, distance[close].min()))]))
-        if noise > 0.3:
-            # Light does not always fall off as a quadratic does.
-            on = close & (misses < max(4.0, 3 * noise))
-            surface += mean_around(
-                picture - surface, on.astype(np.float32), max(4, thickness / 2.5)
-            )
-            misses = difference(picture, surface)
-            noise = float(np.median(misses[close & (distance <= max(4, distance[close].min()))]))
-        tolerance = float(np.clip(4 * noise, *TOLERANCES))
-        flat = (misses < np.where(known | ~zone, tolerance, FILL_TOLERANCE)) & ~taken
-        far = (
-            cv2.erode((misses < TOLERANCES[1]).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
-        ) & (distance > CLEAR_OF_INK)
-        rough = float(np.median(detail[far])) if (is_seen := far.sum() > 40) else 0.0
-        uneven = difference(cv2.blur(picture - surface, (3, 3)), (0, 0, 0, 0))
-        if is_seen and (
-            rough > ROUGHEST or np.percentile(uneven[far], 70) > P.get("un", UNEVENEST)
-        ):
-            break
-        flat = _with_specks(flat | taken, dilated(own.view(np.uint8), 2) > 0) & ~taken
-        flat = (
-            cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2), np.uint8)) > 0
-            if taken.any()
-            else flat
-        )
+        inner = cv2.erode((misses < TOLERANCES[1]).view(np.uint8), np.ones((5, 5), np.uint8)) > 0
+        if (clear := inner & zone & (distance > CLEAR_OF_INK)).sum() > 40:
+            rough = float(np.median(detail[clear]))
+            if rough > ROUGHEST or _unevenness(picture - surface, clear) > UNEVENEST:
+                break
+            roughness = max(roughness, rough)
+        flat = misses < np.where(known | ~zone, np.clip(4 * noise, *TOLERANCES), FILL_TOLERANCE)
+        flat = _with_specks(flat | taken, near_ink) & ~taken
+        if taken.any():
+            flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2))) > 0
         cv2.copyTo(surface, flat.view(np.uint8), colours)
-        taken, roughness = taken | flat, max(roughness, rough)
+        taken |= flat
     if not taken.any():
         return None
-    total = softened(telling, thickness / 2) + 1e-6
-    share = (
-        softened(telling * taken, thickness / 2)
-        + 1e-6 * (telling * taken).sum() / (telling.sum() + 1e-9)
-    ) / total
-    smooth = np.clip((share - 0.6) / 0.2, 0, 1).astype(np.float32)
-    inner = np.clip(cv2.distanceTransform(zone.view(np.uint8), cv2.DIST_L2, 3) / 3, 0, 1)
-    return Surface(colours, taken * smooth * np.maximum(inner, own), smooth, roughness)
+    # Pixels between the letters tell most, and are all there is on a tight panel.
+    telling = known * softened(own.astype(np.float32), thickness / 4) ** 2
+    telling[~hull(own)] *= 0.2
+    smooth = np.clip((_share_nearby(taken, telling, thickness / 2) - 0.6) / 0.2, 0, 1)
+    unchanged = taken & (difference(picture, colours) < 2 * TOLERANCES[1])
+    bare = np.clip((_share_nearby(unchanged, telling, thickness) - 0.85) / 0.07, 0, 1)
+    fading = np.clip(cv2.distanceTransform(zone.view(np.uint8), cv2.DIST_L2, 3) / 3, 0, 1)
+    cover = taken * smooth * np.maximum(fading, own)
+    return Surface(colours, cover, smooth, bare, roughness / MEDIAN_DETAIL)

@@ -12,12 +12,13 @@ import numpy as np
 from unletter.imaging.patches import Patch
 from unletter.imaging.pixels import blended, mean_around, softened
 from unletter.imaging.regions import Box
-from unletter.restoring.matching import Match, P, block_side, matches
+from unletter.restoring.matching import Match, block_side, matches
 
 BANDS = (1.5, 5)
 """The blurs, in pixels, that divide fine detail from coarser detail and from the fill itself."""
-MOST_DETAIL = 2.5
-"""In times what is usual nearby. The usual is a mean that edges hardly count in."""
+MOST_DETAIL = 3.5
+"""In times what is usual nearby."""
+OTHER_COLOUR = 70**2
 
 
 @lru_cache(8)
@@ -34,22 +35,30 @@ def _times(picture: np.ndarray, plane: np.ndarray) -> np.ndarray:
     return picture * cv2.merge([plane] * 3)
 
 
+def _usual(energy: np.ndarray, known: np.ndarray, side: int) -> np.ndarray:
+    """Of the known pixels nearby. By their roots, so that edges do not make plain ground rough."""
+    roots = np.dstack([softened(energy, 1).clip(0) ** 0.25 * known, known])
+    sums, weights = cv2.split(softened(roots, 0.7 * side) + 0.1 * softened(roots, 2 * side))
+    return (sums / (weights + 1e-4)).clip(0) ** 4 + 1e-3
+
+
 def _lent_detail(picture: np.ndarray, copy: np.ndarray, known: np.ndarray, side: int) -> np.ndarray:
     """Of each band of the copy, as much as makes the picture as rough as the known ground."""
     depth = cv2.distanceTransform((known == 0).view(np.uint8), cv2.DIST_L2, 3)
-    detail = np.zeros_like(picture)
-    for sigma in np.multiply(P.get("bands", BANDS), max(1, side / 32)).tolist():
+    detail, finer = np.zeros_like(picture), None
+    for sigma in np.multiply(BANDS, max(1, side / 32)).tolist():
         own, lent = picture, copy
         picture, copy = softened(own, sigma), softened(lent, sigma)
         had, offered = _energy(own - picture), _energy(band := lent - copy)
-        usual = (
-            P.get("cap", MOST_DETAIL)
-            * mean_around(np.sqrt(np.sqrt(softened(had, 1).clip(0))), known, side) ** 4
-        )
-        had, offered = (softened(energy, 2 * sigma).clip(1e-3) for energy in (had, offered))
-        gain = np.sqrt((np.minimum(P.get("boost", 1.2) * offered, usual) - had).clip(0) / offered)
-        detail += _times(band, gain * np.minimum(1, depth / (sigma * P.get("ramp", 1))))
-    return detail
+        usual = MOST_DETAIL * _usual(had, known, side)
+        usual = finer = usual if finer is None else np.minimum(usual, 2.5 * finer)
+        # Nor does the copy bring edges of its own.
+        tamed = 1 / np.sqrt(1 + offered / (8 * usual))
+        had, offered = (softened(e, 2 * sigma).clip(1e-3) for e in (had, offered * tamed**2))
+        gain = np.sqrt((np.minimum(1.5 * offered, usual) - had).clip(0) / offered)
+        detail += _times(band, tamed * gain * np.minimum(1, depth / sigma))
+    # A copy of another colour is of another thing.
+    return _times(detail, 1 / (1 + (_energy(picture - copy) / (OTHER_COLOUR + 3 * usual)) ** 2))
 
 
 class Texture:

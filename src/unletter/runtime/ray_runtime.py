@@ -25,6 +25,8 @@ NO_REPORTS = {
     "GRPC_DNS_RESOLVER": "native",  # gRPC's own asks a name server even for names in /etc/hosts
 }
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # it acts on Linux too
+# Ray would give its actors the lowest priority, and beside other programs they would starve.
+FAIR_SHARE = {"RAY_worker_niceness": "0"}
 BOOTSTRAP = "ray_bootstrap_config.yaml"
 MIN_OBJECT_STORE_BYTES = 256 * 2**20
 
@@ -49,7 +51,7 @@ def command_environment(words: Sequence[str]) -> dict[str, str]:
         _token_path().parent.mkdir(0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile() as private:
             write_atomically(_token_path(), secrets.token_hex(32).encode(), like=Path(private.name))
-    environment = NO_REPORTS | {"RAY_AUTH_MODE": "token"}
+    environment = NO_REPORTS | FAIR_SHARE | {"RAY_AUTH_MODE": "token"}
     # The newer autoscaler never starts the workers of a `local` provider.
     environment["RAY_UP_enable_autoscaler_v2"] = os.environ.get("RAY_UP_enable_autoscaler_v2", "0")  # noqa: SIM112
     if _token_path().is_file():
@@ -104,7 +106,7 @@ def running_ray(
         prefix="ray-", dir="/tmp" if os.name == "posix" else None, ignore_cleanup_errors=True
     ) as private:
         _shelter(Path(private))
-        real_home, own = str(Path.home()), dict(NO_REPORTS)
+        real_home, own = str(Path.home()), NO_REPORTS | FAIR_SHARE
         if not address:
             # Whoever reaches Ray's ports runs code, and other users of a machine reach loopback.
             token = os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))

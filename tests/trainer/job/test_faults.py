@@ -15,10 +15,13 @@ from pictures import command, run
 from unletter.cli.main import main
 from unletter_trainer.job import training as jobs
 from unletter_trainer.run_folder import RunFolder
-from waiting import wait_for
+from waiting import wait_for, wait_until_gone
 
 QUICK = """
 batch_size = 4
+height = 48
+width = 72
+threads = 1
 validation_pairs = 4
 reuse = 1
 policy_every = 1
@@ -104,8 +107,7 @@ def test_each_service_dies_in_turn_and_then_the_whole_job(training, tmp_path):
     for agent in agents:
         with suppress(psutil.Error):
             agent.kill()  # Ray's own helpers take over a minute to give up on it
-    left = psutil.wait_procs(children, timeout=20)[1]
-    assert [child for child in left if child.status() != psutil.STATUS_ZOMBIE] == []
+    wait_until_gone(children)
     assert job.log.read_text().count("was lost") == 3
 
     saved = folder.position().step

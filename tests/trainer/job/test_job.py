@@ -21,11 +21,20 @@ from unletter import Eraser
 from unletter.cli.main import main
 from unletter_trainer.job import training as job
 from unletter_trainer.run_folder import LEARNER, POLICY, Position, RunFolder
+from waiting import HANG_S, wait_until_gone
 
-QUICK = (
-    'init = "random"\nbatch_size = 6\nreuse = 1\nmax_reuse = 1\nvalidation_pairs = '
-    '12\ndetector = "builtin"\npolicy_every = 2\nthreads = 1\n'
-)
+QUICK = """
+init = "random"
+batch_size = 4
+height = 56
+width = 80
+reuse = 1
+max_reuse = 1
+validation_pairs = 4
+detector = "builtin"
+policy_every = 2
+threads = 1
+"""
 
 
 @pytest.fixture
@@ -86,9 +95,7 @@ def test_ctrl_c_saves_and_leaves_no_process(training, tmp_path):
     assert "Traceback" not in rest
     assert list(folder.records())[-1]["step"] == folder.position().step
     assert len(children) > 4
-    assert [
-        p for p in psutil.wait_procs(children, timeout=5)[1] if p.status() != psutil.STATUS_ZOMBIE
-    ] == []
+    wait_until_gone(children)
 
 
 def test_ray_listens_on_and_connects_to_loopback_only(training, tmp_path):
@@ -100,14 +107,14 @@ def test_ray_listens_on_and_connects_to_loopback_only(training, tmp_path):
 CLAIMS = """
 import json, sys
 from pathlib import Path
-from unletter.ray_runtime import running_ray
-from unletter.settings import load_settings
-from unletter_synth.source_list import Material
+from unletter.runtime.ray_runtime import running_ray
+from unletter.training.settings import load_settings
+from unletter_synth.material.source_list import Material
 from unletter_trainer.run_folder import RunFolder
 
 with running_ray(num_gpus=1, num_cpus=2):
     import ray
-    from unletter_trainer.crew import Crew
+    from unletter_trainer.job.crew import Crew
     crew = Crew(Material([]), load_settings(workers=2), RunFolder(Path(sys.argv[1])))
     crew.advance(0)
     actors = [member.actor for member in crew.members.values()]
@@ -118,7 +125,7 @@ with running_ray(num_gpus=1, num_cpus=2):
 
 def test_only_the_trainer_claims_the_gpu(tmp_path):
     result = subprocess.run(
-        [sys.executable, "-c", CLAIMS, tmp_path], capture_output=True, text=True, timeout=200
+        [sys.executable, "-c", CLAIMS, tmp_path], capture_output=True, text=True, timeout=HANG_S
     )
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout.splitlines()[-1]) == [1, 0, 0, 0]
@@ -126,7 +133,7 @@ def test_only_the_trainer_claims_the_gpu(tmp_path):
 
 JOINS = """
 import subprocess, sys
-from unletter.ray_runtime import running_ray
+from unletter.runtime.ray_runtime import running_ray
 
 with running_ray():
     import ray
@@ -139,7 +146,7 @@ def test_it_trains_on_a_cluster_that_is_already_running(training, tmp_path):
     result = subprocess.run(
         [sys.executable, "-c", JOINS, *command(*training, "--steps", 3)],
         capture_output=True,
-        timeout=300,
+        timeout=HANG_S,
     )
     assert result.returncode == 0, result.stderr
     assert RunFolder(tmp_path / "run").position().step == 3
@@ -189,23 +196,9 @@ def test_unreadable_images_are_named_once_and_skipped(boxed_folder, tmp_path, ca
     images = shutil.copytree(boxed_folder, tmp_path / "in")
     (images / "text.jpg").write_text("not a picture")
     (images / "truncated.png").write_bytes((images / "0.png").read_bytes()[:300])
-    assert (
-        main(
-            [
-                "train",
-                str(images),
-                "-o",
-                str(images / "run"),
-                "--steps",
-                "4",
-                "--workers",
-                "0",
-                "--detector",
-                "builtin",
-            ]
-        )
-        == 0
-    )
+    (tmp_path / "quick.toml").write_text(QUICK)
+    options = "--steps", 4, "--workers", 0, "--config", tmp_path / "quick.toml"
+    assert main([*map(str, ("train", images, "-o", images / "run", *options))]) == 0
     said = capsys.readouterr().err
     assert (said.count("text.jpg"), said.count("truncated.png")) == (1, 1)
 

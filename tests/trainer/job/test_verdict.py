@@ -18,9 +18,16 @@ from unletter_trainer.job.verdict import Marks, choose_model
 from unletter_trainer.run_folder import RunFolder
 from unletter_trainer.status import Candidate
 
-QUICK = (
-    'validation_pairs = 16\ndetector = "builtin"\nworkers = 0\npolicy_share = 0\nbatch_size = 8\n'
-)
+QUICK = """
+validation_pairs = 16
+detector = "builtin"
+workers = 0
+threads = 1
+policy_share = 0
+batch_size = 4
+height = 64
+width = 96
+"""
 
 
 def graph(folder):

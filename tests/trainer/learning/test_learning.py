@@ -26,7 +26,9 @@ from unletter_trainer.learning.discriminators import PAPER_WIDTHS, LocalGlobalDi
 from unletter_trainer.learning.trainer import new_learner
 from unletter_trainer.run_folder import RunFolder
 
-SETTINGS = load_settings(detector="none", batch_size=4, policy_share=1, device="cpu")
+SETTINGS = load_settings(
+    detector="none", batch_size=4, height=48, width=72, policy_share=1, device="cpu"
+)
 
 
 def parameters(network):

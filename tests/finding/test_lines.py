@@ -1,0 +1,85 @@
+"""Which candidates become lines, and how they are joined and kept apart."""
+
+from itertools import permutations
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from pictures import gradient, lettered
+from unletter.finding.decision import Decision
+from unletter.finding.evidence import INK_UNKNOWN, candidates
+from unletter.finding.joining import joined
+from unletter.finding.line import Line, Reading
+from unletter.finding.locator import Locator
+from unletter.imaging.regions import Box, share_inside
+
+
+def line(*edges):
+    return Line(Box(*edges).corners())
+
+
+def white(height, width):
+    return np.full((height, width, 3), 255, np.uint8)
+
+
+def test_the_pieces_of_a_row_are_one_line_and_cells_are_not():
+    pieces = [line(10, 10, 60, 30), line(66, 12, 120, 30), line(118, 10, 150, 31)]
+    apart = [line(200, 10, 260, 30), line(10, 34, 150, 54)]
+    for order in permutations(pieces):
+        boxes = {found.box for found in joined([*order, *apart])}
+        assert boxes == {Box(10, 10, 150, 31), *(other.box for other in apart)}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_line_lies_mostly_in_another_and_no_text_is_dropped(seed):
+    rng = np.random.default_rng(seed)
+    corners, sizes = rng.integers(0, 200, (14, 2)), rng.integers((20, 10), (160, 50), (14, 2))
+    given = [line(*edges) for edges in np.c_[corners, corners + sizes].tolist()]
+    lines = joined(given)
+    assert all(share_inside(a, [b]) <= 0.5 for a, b in permutations(lines, 2))
+    assert all(share_inside(piece, lines) > 0.5 for piece in given)
+
+
+def test_reading_adds_to_the_score_and_leaves_the_detectors_own():
+    image, decision = white(200, 300), Decision()
+    box = Line(Box(40, 80, 200, 110).corners(), detected=0.7)
+    (candidate,) = candidates(Locator().levels(image), [box], Box.of(image))
+
+    def judged(text, confidence):
+        reading = Reading(text, confidence, box.polygon, np.zeros(0), np.zeros(0), text)
+        return decision.judged(candidate, lambda _: INK_UNKNOWN, lambda _: reading)
+
+    word, digits, guess = judged("Market", 0.99), judged("32", 0.8), judged("Market", 0.3)
+    assert word.score > 0.5 > digits.score > guess.score
+    assert (word.detected, word.reading.text) == (0.7, "Market")
+
+
+def test_a_drawing_around_text_is_not_wiped_with_it(reading_eraser):
+    ground = Image.fromarray(white(420, 440))
+    for radius in range(110, 200, 14):
+        box = (220 - radius, 210 - radius, 220 + radius, 210 + radius)
+        ImageDraw.Draw(ground).ellipse(box, outline="black", width=3)
+    picture = lettered(ground=np.array(ground), lines=[("Oh, no!", 30, (170, 192))], fill="black")
+    assert np.abs(reading_eraser.erase(picture.image).astype(int) - picture.ground).max() < 30
+
+
+@pytest.mark.parametrize("height", [11, 16])
+def test_lone_digits_go_from_an_axis_and_its_ticks_stay(height, reading_eraser):
+    ground, places = Image.fromarray(white(260, 300)), range(30, 240, 36)
+    ImageDraw.Draw(ground).line((50, 20, 50, 240), "grey")
+    for y in places:
+        ImageDraw.Draw(ground).line((45, y, 290, y), "silver")
+    labels = [
+        (str(5 - n), height, (40 - height * 0.6, y - height * 0.6)) for n, y in enumerate(places)
+    ]
+    picture = lettered(ground=np.array(ground), lines=labels, fill="black")
+    assert np.abs(reading_eraser.erase(picture.image).astype(int) - picture.ground).max() < 60
+
+
+@pytest.mark.parametrize("turns", range(4))
+def test_each_line_is_found_once_at_every_turn(turns, eraser):
+    lines = [("a film by Someone Else", 26, (30, 30)), ("ann.lee@example.com", 14, (30, 110))]
+    image = lettered(ground=gradient(0, (380, 160)), lines=lines).image
+    found = eraser.find(np.rot90(image, turns).copy())
+    assert [line.kind for line in found] == ["overlay"] * 2

@@ -1,0 +1,112 @@
+"""Each way to restore the ground, on pictures where it is known."""
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+from skimage import data
+
+from pictures import gradient, lettered, loaded, psnr, saved
+from unletter import Eraser, Region, Selection
+from unletter.imaging.regions import Box, region_mask
+
+SIZE = 420, 200
+LINE = [("Market Day", 44, (90, 70))]
+
+
+def pattern(kind):
+    x, y = np.meshgrid(*map(np.arange, SIZE))
+    shade = {
+        "stripes": (x + y) % 12 < 5,
+        "screentone": np.hypot(x % 7 - 3, y % 7 - 3) < 2,
+        "grid": (x % 14 < 2) | (y % 14 < 2),
+    }[kind]
+    return np.where(shade[..., None], (120, 150, 190), (235, 235, 225)).astype(np.uint8)
+
+
+def erased(eraser, picture):
+    return eraser.process(picture.image, found=[Region(b.corners()) for b in picture.boxes]).image
+
+
+def near_ink(picture):
+    return cv2.dilate((picture.image != picture.ground).any(2).view(np.uint8), np.ones((7, 7))) > 0
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_surface_restores_a_tight_panel_on_a_pattern(seed, eraser):
+    panel = lettered(size=SIZE, lines=LINE).boxes[0].grown(2)
+    ground = pattern("stripes")
+    ground[panel.slices] = gradient(seed, (panel.width, panel.height)) - 140
+    picture = lettered(ground=ground, lines=LINE, fill="white")
+    inside = panel.grown(-2).slices
+    assert np.abs(erased(eraser, picture).astype(int) - ground)[inside].max() < 12
+
+
+@pytest.mark.parametrize("kind", ["stripes", "screentone", "grid"])
+def test_a_pattern_is_copied_into_the_strokes(kind, eraser):
+    picture = lettered(ground=pattern(kind), lines=LINE, fill="#a11", stroke_width=2)
+    zone = near_ink(picture)
+    assert psnr(erased(eraser, picture)[zone], picture.ground[zone]) > 30
+
+
+@pytest.mark.parametrize("method", ["erase", "inpaint"])
+def test_a_pattern_is_copied_under_a_mask(method):
+    image, hole = (
+        pattern("screentone"),
+        region_mask([Region(Box(150, 80, 260, 115).corners())], Box(0, 0, *SIZE)),
+    )
+    image[84:111, 154:256] = 200, 30, 30
+    result = Eraser(detector="builtin", method=method).process(image, Selection(mask=hole), [])
+    assert psnr(result.image[hole > 0], pattern("screentone")[hole > 0]) > 30
+
+
+@pytest.mark.parametrize("height", [44, 130])
+def test_the_ground_is_recovered_from_under_translucent_ink(height, eraser):
+    """No fill from outside can know random grain, so only unblending correlates with it."""
+    grain = cv2.GaussianBlur(np.random.default_rng(0).normal(0, 22, (300, 451)), (0, 0), 0.8)
+    ground = (data.chelsea() * 0.6 + 20 + grain[..., None]).clip(0, 255).astype(np.uint8)
+    opaque = lettered(
+        ground=ground, lines=[("SOLD", height, (50, 70))], fill="white", stroke_width=2
+    )
+    picture = opaque._replace(image=cv2.addWeighted(opaque.image, 0.45, ground, 0.55, 0))
+    inked, result = opaque.image.min(2) == 255, erased(eraser, picture).mean(2)
+    detail = result - cv2.GaussianBlur(result, (0, 0), 2)
+    assert np.corrcoef(detail[inked], grain[inked])[0, 1] > 0.5
+    assert psnr(result[inked], ground.mean(2)[inked]) > 25
+
+
+def letter_shapes(result, picture):
+    """How well the ink's shape explains the result's detail, and its roughness: the larger."""
+    ink = (np.abs(picture.image.astype(int) - picture.ground).max(2) > 40).astype(np.float32)
+    grey = np.asarray(result, np.float32).mean(2)
+    roughness = cv2.GaussianBlur(np.abs(grey - cv2.GaussianBlur(grey, (0, 0), 1)), (0, 0), 1)
+    shape, *views = (
+        (plane - cv2.GaussianBlur(plane, (0, 0), 6))[picture.boxes[0].slices].ravel()
+        for plane in (ink, grey, roughness)
+    )
+    return max(
+        abs(view @ shape) / np.linalg.norm(shape) / (np.linalg.norm(view) + 1e-3) for view in views
+    )
+
+
+@pytest.mark.parametrize("file_format", ["PNG", "JPEG"])
+@pytest.mark.parametrize("seed", range(10))
+def test_smooth_ground_keeps_no_letter_shapes(seed, file_format, eraser):
+    rng = np.random.default_rng(seed)
+    is_dark = seed % 2
+    corners = rng.uniform(*((10, 90) if is_dark else (160, 250)), (2, 2, 3)).astype(np.float32)
+    ground = np.dstack([Image.fromarray(c).resize(SIZE, Image.BICUBIC) for c in corners.T])
+    colour = tuple(rng.integers(*((190, 256) if is_dark else (0, 80)), 3).tolist())
+    text = f"PIN {rng.integers(10**7, 10**8)}"
+    lines = [(text, int(rng.integers(18, 52)), (30, 70))]
+    picture = lettered(ground=ground.round().astype(np.uint8), lines=lines, fill=colour)
+    result = loaded(eraser.erase(saved(picture.image, file_format, quality=88)))
+    assert letter_shapes(picture.image, picture) > 0.8
+    assert letter_shapes(result, picture) < 0.15
+
+
+def test_a_rule_between_the_letters_survives_the_surface(eraser):
+    ground = Image.fromarray(gradient(0, SIZE))
+    ImageDraw.Draw(ground).line((0, 122, SIZE[0], 122), "#333", 2)
+    picture = lettered(ground=np.array(ground), lines=LINE, fill="#a11")
+    assert erased(eraser, picture)[122:124].mean(0).max() < 130
