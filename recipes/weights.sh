@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Trains the shipped weights: recipes/weights.sh DATA FONTS RUNS STAGE...
 # DATA is as docs/model-card.md describes it, and fonts.sh makes FONTS. A stage uses one core, and
-# resumes. The stages are eraser-1, eraser-2, locator-1, locator-2 and ship.
+# resumes. The stages are eraser, locator-1, locator-2, ship and decision, in that order.
 set -euo pipefail
 mkdir -p "$3"
 fonts=$(realpath "$2") runs=$(realpath "$3") root=$(realpath "$(dirname "$0")/..")
@@ -18,17 +18,25 @@ grounds=(photos artwork/garments "${drawings[@]}" "${drawings[@]}" artwork/textu
 boxed=(boxed photos "${grounds[@]}" "${drawings[@]}"{,,})
 
 train() {
-    python -m unletter train --config "$root/recipes/${stage%-*}.toml" --fonts "$fonts" \
+    python -m unletter train --config "$root/recipes/$stage.toml" --fonts "$fonts" \
         -o "$runs/$stage" "$@"
 }
 
-ship() { python "$root/recipes/export.py" "$runs/$1" "$root/src/unletter/weights/${1%-*}"; }
+export_run() { python "$root/recipes/export.py" "$runs/$1" "$2"; }
 
 for stage in "${@:4}"; do
     case $stage in
-    eraser-1) train "${grounds[@]}" --init "$start/eraser" ;;
-    locator) train "${boxed[@]}" --init "$start/locator" ;;
-    decision) python "$root/recipes/decision.py" "$root/recipes/locator.toml" "$fonts" 1500 "${boxed[@]}" ;;
+    eraser) train "${grounds[@]}" --init "$start/eraser" ;;
+    locator-1)
+        train "${boxed[@]}" --init "$start/locator"
+        export_run locator-1 "$runs/locator-1.model"
+        ;;
+    locator-2) train "${boxed[@]}" --init "$runs/locator-1.model" ;;
+    ship)
+        export_run eraser "$root/src/unletter/weights/eraser"
+        export_run locator-2 "$root/src/unletter/weights/locator"
+        ;;
+    decision) python "$root/recipes/decision.py" "$root/recipes/locator-2.toml" "$fonts" 1500 "${boxed[@]}" ;;
     *) echo "no such stage: $stage" >&2 && exit 2 ;;
     esac
 done

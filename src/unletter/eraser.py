@@ -171,7 +171,7 @@ class Eraser:
 
     def _erase(self, work: Work, lines: Sequence[Line], marks: np.ndarray | None = None) -> None:
         self._remover.take_ink_off(work, lines, marks)
-        restore_ground(work, lines)
+        restore_ground(work, lines, {line for line in lines if line.is_paint})
 
     def _remaining(self, work: Work, erased: Sequence[Line]) -> list[Line]:
         if not erased:

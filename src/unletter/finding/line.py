@@ -77,5 +77,10 @@ class Line(Region):
         return region if isinstance(region, cls) else cls(region.polygon, region.text, region.score)
 
     @property
+    def is_paint(self) -> bool:
+        """Whether it surely is print on a thing in the scene."""
+        return self.overlay is not None and self.overlay < 0.1
+
+    @property
     def kind(self) -> Kind | None:
         return None if self.overlay is None else "overlay" if self.overlay >= 0.5 else "scene"

@@ -1,6 +1,6 @@
 """Restoring the ground under each line, in the way that the known pixels around it support."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 import cv2
@@ -35,6 +35,19 @@ def _ink(work: Work, patch: Patch) -> np.ndarray:
     return (patch.crop(work.ink) | patch.mask(kept)) > 0
 
 
+def _detail(work: Work, patch: Patch) -> np.ndarray:
+    """How far each pixel's brightness differs from its neighbours', at the image's own size."""
+    grey = cv2.cvtColor(work.image[patch.window.slices].astype(np.float32), cv2.COLOR_RGB2GRAY)
+    return resized(np.abs(grey - cv2.blur(grey, (3, 3))), *patch.size)
+
+
+def _is_rough(work: Work, patch: Patch, own: np.ndarray, is_paint: bool) -> bool:
+    """Of the ground beside the ink. Signs are plain and have edges, so there most of it must be."""
+    rim = (_distance_to(own) < 6) & (_distance_to(_ink(work, patch)) > 1.5)
+    share, least = (50, 3.0) if is_paint else (85, 1.5)
+    return bool(rim.any() and np.percentile(_detail(work, patch)[rim], share) > least)
+
+
 def _add_texture(work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray) -> None:
     """See `Texture.laid_on`."""
     side = block_side(thickness := near.regions[0].thickness * near.scale)
@@ -55,9 +68,9 @@ def _add_texture(work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray)
 
 def _unblend(work: Work, patch: Patch, nearest: np.ndarray) -> None:
     """Where the line's ink is translucent, what shows through it replaces the network's fill."""
-    original, fill = (patch.crop(image).astype(np.float32) for image in (work.original, work.image))
+    original = patch.crop(work.original).astype(np.float32)
     opacity = patch.crop(work.guessed) * nearest / np.float32(255)
-    if not (seen := unblended(original, fill, opacity)):
+    if not (seen := unblended(original, opacity)):
         return
     cover = ((patch.crop(work.changed) > 0) | (seen.gain != 1)) & nearest
     for tile in tiles(patch.touched(alpha := cover.astype(np.float32)), LONGEST):
@@ -79,9 +92,7 @@ def _add_surface(
         cv2.copyTo(ground, halo.view(np.uint8), picture)
         own, ink = own | halo, ink | halo
     zone = nearest & ((_distance_to(own) <= RINGING * patch.scale + 4) | inside)
-    grey = cv2.cvtColor(work.image[patch.window.slices].astype(np.float32), cv2.COLOR_RGB2GRAY)
-    detail = resized(np.abs(grey - cv2.blur(grey, (3, 3))), *patch.size)
-    if not (surface := smooth_ground(picture, ink, own, zone, detail, thickness)):
+    if not (surface := smooth_ground(picture, ink, own, zone, _detail(work, patch), thickness)):
         return None
     for tile in tiles(patch.touched(surface.cover), LONGEST):
         colours = patch.enlarged(surface.colours, tile)
@@ -91,7 +102,7 @@ def _add_surface(
     return surface
 
 
-def _restore_part(work: Work, patch: Patch, others: Sequence[Region]) -> None:
+def _restore_part(work: Work, patch: Patch, others: Sequence[Region], is_paint: bool) -> None:
     (line,) = patch.regions
     inside = patch.mask([line]) > 0
     nearest = np.ones_like(inside)
@@ -99,20 +110,25 @@ def _restore_part(work: Work, patch: Patch, others: Sequence[Region]) -> None:
         nearest = _distance_to(inside) <= _distance_to(patch.mask(others))
     if not (own := (patch.crop(work.ink) > 0) & nearest).any():
         return
-    _unblend(work, patch, nearest)
+    if not is_paint:
+        _unblend(work, patch, nearest)
     surface = _add_surface(work, patch, _ink(work, patch), nearest, inside)
-    guessed = dilated(patch.crop(work.guessed), 2)
-    wanted = np.clip(guessed * np.float32(2.5 / 255) - 0.75, 0, 1) * own
+    wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
     margin = 4 + line.thickness * patch.scale / 10
     place = np.clip(1.5 - _distance_to(own | inside) / margin, 0, 1) * nearest
     if surface:
         wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.bare)
-    if (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03:
+    if (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03 and _is_rough(
+        work, patch, own, is_paint
+    ):
         _add_texture(work, patch, wanted, place)
 
 
-def restore_ground(work: Work, lines: Sequence[Region]) -> None:
-    """Improve on the first fill, which a remover has laid."""
+def restore_ground(work: Work, lines: Sequence[Region], painted: Container[Region] = ()) -> None:
+    """Improve on the first fill, which a remover has laid.
+
+    Lines that are `painted` on things in the scene are lit as those are, and only seem translucent.
+    """
     frame = Box.of(work.image)
     for line in lines:
         scale = min(1, THICKEST / line.thickness)
@@ -120,5 +136,5 @@ def restore_ground(work: Work, lines: Sequence[Region]) -> None:
         for core in tiles(line.box.grown(reach).within(frame), round(LONGEST / scale)):
             window = core.grown(reach).within(line.box.grown(reach)).within(frame)
             others = [r for r in lines if r is not line and r.box.within(window).area]
-            _restore_part(work, Patch(core, window, scale, [line]), others)
+            _restore_part(work, Patch(core, window, scale, [line]), others, line in painted)
     work.guessed[:] = 0

@@ -132,9 +132,9 @@ def smooth_ground(
     # Pixels between the letters tell most, and are all there is on a tight panel.
     telling = known * softened(own.astype(np.float32), thickness / 4) ** 2
     telling[~hull(own)] *= 0.2
-    smooth = np.clip((_share_nearby(taken, telling, thickness / 2) - 0.6) / 0.2, 0, 1)
-    unchanged = taken & (difference(picture, colours) < 2 * TOLERANCES[1])
-    bare = np.clip((_share_nearby(unchanged, telling, thickness) - 0.85) / 0.07, 0, 1)
+    explained = taken & (difference(picture, colours) < TOLERANCES[1])
+    share = _share_nearby(explained, telling, thickness * 0.7)
+    smooth, bare = np.clip((share - 0.6) / 0.2, 0, 1), np.clip((share - 0.85) / 0.07, 0, 1)
     fading = np.clip(cv2.distanceTransform(zone.view(np.uint8), cv2.DIST_L2, 3) / 3, 0, 1)
     cover = taken * smooth * np.maximum(fading, own)
     return Surface(colours, cover, smooth, bare, roughness / MEDIAN_DETAIL)

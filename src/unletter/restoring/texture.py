@@ -10,15 +10,15 @@ import cv2
 import numpy as np
 
 from unletter.imaging.patches import Patch
-from unletter.imaging.pixels import blended, mean_around, softened
+from unletter.imaging.pixels import blended, dilated, mean_around, softened
 from unletter.imaging.regions import Box
 from unletter.restoring.matching import Match, block_side, matches
 
 BANDS = (1.5, 5)
 """The blurs, in pixels, that divide fine detail from coarser detail and from the fill itself."""
-MOST_DETAIL = 3.5
-"""In times what is usual nearby."""
-OTHER_COLOUR = 70**2
+MOST_DETAIL = 6
+"""In times the energy that is usual nearby."""
+ROOT, OTHER_COLOUR = 0.15, 70**2
 
 
 @lru_cache(8)
@@ -35,25 +35,30 @@ def _times(picture: np.ndarray, plane: np.ndarray) -> np.ndarray:
     return picture * cv2.merge([plane] * 3)
 
 
-def _usual(energy: np.ndarray, known: np.ndarray, side: int) -> np.ndarray:
-    """Of the known pixels nearby. By their roots, so that edges do not make plain ground rough."""
-    roots = np.dstack([softened(energy, 1).clip(0) ** 0.25 * known, known])
-    sums, weights = cv2.split(softened(roots, 0.7 * side) + 0.1 * softened(roots, 2 * side))
-    return (sums / (weights + 1e-4)).clip(0) ** 4 + 1e-3
+def _usual(band: np.ndarray, rim: np.ndarray, side: int) -> np.ndarray:
+    """Its energy on the `rim` nearby. By roots, so that edges do not make plain ground rough."""
+    roots = np.dstack([_energy(band) ** ROOT * rim, rim])
+    sums, weights = cv2.split(softened(roots, side) + 0.1 * softened(roots, 2 * side))
+    return (sums / (weights + 1e-4)).clip(0) ** (1 / ROOT) + 1e-3
 
 
 def _lent_detail(picture: np.ndarray, copy: np.ndarray, known: np.ndarray, side: int) -> np.ndarray:
     """Of each band of the copy, as much as makes the picture as rough as the known ground."""
     depth = cv2.distanceTransform((known == 0).view(np.uint8), cv2.DIST_L2, 3)
+    # Only the ground that touches the ink tells what lies under it: a sign ends soon.
+    rim = known * (dilated((known == 0).view(np.uint8), 3) > 0)
     detail, finer = np.zeros_like(picture), None
     for sigma in np.multiply(BANDS, max(1, side / 32)).tolist():
         own, lent = picture, copy
         picture, copy = softened(own, sigma), softened(lent, sigma)
         had, offered = _energy(own - picture), _energy(band := lent - copy)
-        usual = MOST_DETAIL * _usual(had, known, side)
-        usual = finer = usual if finer is None else np.minimum(usual, 2.5 * finer)
+        if finer is None:
+            # The narrowest measure, in which neither the fill nor a far edge counts.
+            usual = finer = 2 * MOST_DETAIL * _usual(own - cv2.blur(own, (3, 3)), rim, side)
+        else:
+            usual = np.minimum(MOST_DETAIL * _usual(own - picture, rim, side), 4 * finer)
         # Nor does the copy bring edges of its own.
-        tamed = 1 / np.sqrt(1 + offered / (8 * usual))
+        tamed = 1 / np.sqrt(1 + offered / (16 * usual))
         had, offered = (softened(e, 2 * sigma).clip(1e-3) for e in (had, offered * tamed**2))
         gain = np.sqrt((np.minimum(1.5 * offered, usual) - had).clip(0) / offered)
         detail += _times(band, tamed * gain * np.minimum(1, depth / sigma))

@@ -19,8 +19,9 @@ STEPS, STRIDE = 60, 0.125
 # Against 1 for an edge that is left in the ground:
 OUTLINE, GUESS = 0.5, 0.3
 """The cost of the strokes' outline, and that of a pixel at odds with the network."""
-ASTRAY = 30
-"""In levels. Ground that lies further from the network's fill still holds opaque ink."""
+OPAQUE = 0.95
+TRACE = 1.4
+"""How much rougher than the ground around them the strokes' place may come out."""
 
 
 class Unblended(NamedTuple):
@@ -59,7 +60,9 @@ def _ink(picture: np.ndarray, strokes: np.ndarray) -> tuple[float, np.ndarray] |
     # Misses count in the ground's own levels too, or rough ground would make all ink seem opaque.
     opacity = float(min(OPACITIES, key=lambda share: fit(share)[0] / (1 - share) ** 0.35))
     miss, colour = fit(opacity)
-    return (opacity, colour) if miss + 0.2 < fit(1)[0] else None
+    # Translucent ink is nearly always white or black. Other colours need clear proof.
+    proof = 1 if colour.min() > 215 or colour.max() < 40 else 0.55
+    return (opacity, colour) if miss + 0.2 < proof * fit(1)[0] else None
 
 
 def _strokes(
@@ -94,24 +97,24 @@ def _strokes(
     return cover > 0.5
 
 
-def unblended(original: np.ndarray, fill: np.ndarray, opacity: np.ndarray) -> Unblended | None:
-    """Pictures are (H, W, 3) float32. `fill` and the `opacity`, 0 to 1, are a network's.
-
-    The opacity is 1 throughout where the user, or the method, wants everything painted anew.
-    """
-    if not (inked := opacity[opacity > 0.1]).size or np.median(inked) == 1:
+def unblended(original: np.ndarray, opacity: np.ndarray) -> Unblended | None:
+    """`original` is (H, W, 3) float32, and `opacity` a network's for this line, from 0 to 1."""
+    if not (inked := opacity[opacity > 0.1]).size or (usual := np.percentile(inked, 70)) > OPAQUE:
         return None
-    guess = np.minimum(1, opacity / np.percentile(inked, 70))
+    guess = np.minimum(1, opacity / usual)
     if not (ink := _ink(original, guess > 0.5)):
         return None
     strokes = _strokes(original, guess, *ink)
     share, colour = _ink(original, strokes) or ink
     gain = np.where(strokes, np.float32(1 / (1 - share)), np.float32(1))
     ground = colour + (original - colour) * gain[..., None]
-    if np.median(difference(blurred(ground, 1.5), fill)[guess > 0.5]) > ASTRAY:
-        return None
     cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
     rim = cv2.morphologyEx(strokes.view(np.uint8), cv2.MORPH_GRADIENT, cross)
     rim |= strokes & (difference(ground, (127.5,) * 4) > 150)
     painted = cv2.inpaint(as_bytes(ground), rim, 2, cv2.INPAINT_NS)
-    return Unblended(np.where(rim[..., None], painted, ground.clip(0, 255)), gain * (rim == 0))
+    ground = np.where(rim[..., None], painted, ground.clip(0, 255))
+    edges, place = difference(blurred(ground, 1), blurred(ground, 3)), guess > 0.5
+    around = (dilated(place.view(np.uint8), 8) > 0) & (dilated(place.view(np.uint8), 2) == 0)
+    if edges[place].mean() > TRACE * (edges[around].mean() + 0.3):
+        return None
+    return Unblended(ground, gain * (rim == 0))
