@@ -118,9 +118,8 @@ def _restore_part(work: Work, patch: Patch, others: Sequence[Region], is_paint: 
     place = np.clip(1.5 - _distance_to(own | inside) / margin, 0, 1) * nearest
     if surface:
         wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.bare)
-    if (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03 and _is_rough(
-        work, patch, own, is_paint
-    ):
+    is_open = (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03
+    if is_open and _is_rough(work, patch, own, is_paint):
         _add_texture(work, patch, wanted, place)
 
 

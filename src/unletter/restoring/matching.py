@@ -74,22 +74,29 @@ class _Search:
 def _evidence(
     true: np.ndarray, piece: np.ndarray, clear: np.ndarray, gaps: np.ndarray
 ) -> list[float]:
-    """Error and variance over the clear pixels; how many in the gaps were missed, of how many."""
+    """Error and variance over the clear pixels; how many in the gaps were missed, of how many.
+
+    And last, how much busier the piece is than the known pixels, in the block itself.
+    """
     count = int(clear.sum())
     error, variance = (float(v[clear].var()) * count if count else 0 for v in (true - piece, true))
     misses = (true - piece)[gaps] ** 2 > 0.5 * piece.var() + 25
-    return [error, variance, misses.sum(), len(misses)]
+    block = Box.of(true).grown(-len(true) // 4).slices
+    known = true[block][(clear | gaps)[block]]
+    busier = piece[block].var() / (known.var() + 4) if len(known) > true.size / 30 else 1
+    return [error, variance, misses.sum(), len(misses), busier]
 
 
 def _trust(blocks: list[Box], evidence: np.ndarray, side: int) -> np.ndarray:
     """One block's few pixels are easily matched by chance, so its neighbours' count too."""
     places = np.array(blocks)[:, :2] / side
     nearness = np.exp(-np.square(places[:, None] - places).sum(2) / 12)
-    error, variance, missed, gaps = (nearness @ evidence).T
+    error, variance, missed, gaps = (nearness @ evidence[:, :4]).T
     outside = (IRREGULAR - (error + 4 * side**2) / (variance + 1)) / (IRREGULAR - REGULAR)
     # The network may have missed some ink, but a panel on the pattern fills all the gaps.
     inside = (0.6 - missed / (gaps + side**2 / 2)) / 0.15
-    return np.minimum(outside, inside).clip(0, 1)
+    # A balloon's edge is easily matched, and says nothing for a scrap of drawing inside it.
+    return np.minimum.reduce([outside, inside, 3 - evidence[:, 4]]).clip(0, 1)
 
 
 def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int) -> list[Match]:

@@ -18,6 +18,8 @@ MOST_SURFACES = 3
 TOLERANCES = (2.5, 12.0)
 """A pixel lies on a surface within a few times the noise, and between these bounds."""
 FILL_TOLERANCE = 12.0
+RINGS = 36.0
+"""JPEG rings by up to this much beside black letters on white."""
 ROUGHEST, UNEVENEST = 1.6, 1.3
 MEDIAN_DETAIL = 0.64
 """Of noise whose deviation is 1."""
@@ -64,6 +66,12 @@ def _with_specks(flat: np.ndarray, near_ink: np.ndarray) -> np.ndarray:
     count, blots = cv2.connectedComponents((within & ~flat).view(np.uint8))
     inside = np.bincount(blots[near_ink], minlength=count) / np.bincount(blots.ravel()).clip(1)
     return flat | ((inside > 0.85)[blots] & (blots > 0))
+
+
+def _ringing(faint: np.ndarray) -> np.ndarray:
+    """Of faint marks, the small ones. A grid line is as faint, but long."""
+    _, marks, sizes, _ = cv2.connectedComponentsWithStats(faint.view(np.uint8))
+    return faint & (sizes[:, 2:4].max(1) <= 8)[marks]
 
 
 def _unevenness(misses: np.ndarray, where: np.ndarray) -> float:
@@ -122,7 +130,9 @@ def smooth_ground(
                 break
             roughness = max(roughness, rough)
         flat = misses < np.where(known | ~zone, np.clip(4 * noise, *TOLERANCES), FILL_TOLERANCE)
-        flat = _with_specks(flat | taken, near_ink) & ~taken
+        flat = _with_specks(flat | taken, near_ink)
+        flat |= _ringing(~flat & (misses < RINGS) & (distance < 2 * CLEAR_OF_INK))
+        flat &= ~taken
         if taken.any():
             flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2))) > 0
         cv2.copyTo(surface, flat.view(np.uint8), colours)
@@ -132,9 +142,13 @@ def smooth_ground(
     # Pixels between the letters tell most, and are all there is on a tight panel.
     telling = known * softened(own.astype(np.float32), thickness / 4) ** 2
     telling[~hull(own)] *= 0.2
-    explained = taken & (difference(picture, colours) < TOLERANCES[1])
-    share = _share_nearby(explained, telling, thickness * 0.7)
-    smooth, bare = np.clip((share - 0.6) / 0.2, 0, 1), np.clip((share - 0.85) / 0.07, 0, 1)
+    changes = difference(picture, colours)
+    most, every = (
+        _share_nearby(taken & (changes < limit), telling, 0.7 * thickness)
+        for limit in (TOLERANCES[1], RINGS)
+    )
+    smooth, bare = np.clip((most - 0.6) / 0.2, 0, 1), np.clip((every - 0.85) / 0.07, 0, 1)
+    bare *= smooth
     fading = np.clip(cv2.distanceTransform(zone.view(np.uint8), cv2.DIST_L2, 3) / 3, 0, 1)
     cover = taken * smooth * np.maximum(fading, own)
     return Surface(colours, cover, smooth, bare, roughness / MEDIAN_DETAIL)
