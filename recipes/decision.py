@@ -8,6 +8,7 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +19,7 @@ from unletter.datasets.annotations import ILLEGIBLE
 from unletter.finding.decision import MODEL
 from unletter.finding.evidence import INK_UNKNOWN, UNLIKE, candidates, ink_evidence
 from unletter.finding.locator import Locator
+from unletter.imaging.pixels import scaled
 from unletter.imaging.regions import Box, Region, share_inside
 from unletter.models.session import Model
 from unletter.runtime.threads import limit_threads
@@ -30,7 +32,7 @@ from unletter_synth.samples.locator import LocatorSamples
 
 SEED, HIDDEN, STEPS = 77, 16, 3000
 PAGE = {"height": 448, "width": 576}
-EVEN_AREA = 1200
+EVEN_AREA = 800
 """A false detection of this many pixels costs as much as a missed line; others, by the root."""
 
 
@@ -45,7 +47,7 @@ def outcome(line: Region, truth: Sequence[Region]) -> tuple[bool, float]:
     if share_inside(line, [part for r in alike for part in r.grown(0.2 * r.thickness)]) > 0.6:
         return True, 1.0
     damaged = line.area * abs(1 - share_inside(line, near))
-    return False, max(0.2, (damaged / EVEN_AREA) ** 0.5)
+    return False, max(0.5, (damaged / EVEN_AREA) ** 0.5)
 
 
 def rows(config: Path, fonts: str, pages: int, images: Sequence[Path]) -> Iterator[np.ndarray]:
@@ -57,13 +59,16 @@ def rows(config: Path, fonts: str, pages: int, images: Sequence[Path]) -> Iterat
         library = Library(sources, StudyCache(Path(cache), settings), SEED)
         maker = LocatorSamples(settings)
         for number in range(pages):
-            try:
-                page = maker.page(np.random.default_rng([SEED, number]), library.study(number)[1])
-            except SynthesisFailed:
-                continue
-            for found in candidates(locator.levels(page.image), [], Box.of(page.image)):
-                ink = ink_evidence(eraser, page.image, found.line)
-                yield np.r_[found.evidence, ink, outcome(found.line, page.lines)]
+            study, shown = library.study(number)[1], []
+            with suppress(SynthesisFailed):
+                page = maker.page(np.random.default_rng([SEED, number]), study)
+                shown.append((page.image, page.lines))
+            if not study.lines and number % 3 == 0:  # many a user's picture has no text at all
+                shown.append((scaled(study.image, min(1, 600 / max(study.image.shape))), []))
+            for image, truth in shown:
+                for found in candidates(locator.levels(image), [], Box.of(image)):
+                    ink = ink_evidence(eraser, image, found.line)
+                    yield np.r_[found.evidence, ink, outcome(found.line, truth)]
 
 
 def fitted(table: np.ndarray) -> nn.Sequential:

@@ -36,7 +36,7 @@ for stage in "${@:4}"; do
         export_run eraser "$root/src/unletter/weights/eraser"
         export_run locator-2 "$root/src/unletter/weights/locator"
         ;;
-    decision) python "$root/recipes/decision.py" "$root/recipes/locator-2.toml" "$fonts" 1500 "${boxed[@]}" ;;
+    decision) python "$root/recipes/decision.py" "$root/recipes/locator-2.toml" "$fonts" 1200 "${boxed[@]}" ;;
     *) echo "no such stage: $stage" >&2 && exit 2 ;;
     esac
 done

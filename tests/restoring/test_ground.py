@@ -109,4 +109,6 @@ def test_a_rule_between_the_letters_survives_the_surface(eraser):
     ground = Image.fromarray(gradient(0, SIZE))
     ImageDraw.Draw(ground).line((0, 122, SIZE[0], 122), "#333", 2)
     picture = lettered(ground=np.array(ground), lines=LINE, fill="#a11")
-    assert erased(eraser, picture)[122:124].mean(0).max() < 130
+    assert (erased(eraser, picture)[122:124].max((0, 2)) > 70).sum() < 12, (
+        "only where the y crosses"
+    )

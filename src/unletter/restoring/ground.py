@@ -57,7 +57,7 @@ def _add_texture(work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray)
     inset = Box.of(wanted).moved(*corner).within(Box(0, 0, *wide.size))
     hole, known = np.zeros(wide.size[::-1], bool), dilated(_ink(work, wide).view(np.uint8), 1) == 0
     hole[inset.slices] = (np.maximum(wanted, place) > 0.2)[: inset.height, : inset.width]
-    texture = Texture(work.image, wide, hole, known, thickness)
+    texture = Texture(work, wide, hole, known, thickness)
     for tile in tiles(near.touched(np.maximum(wanted, place)), LONGEST):
         area = tile.grown(min(side, 24)).within(near.window)
         inner = tile.moved(-area.left, -area.top).slices

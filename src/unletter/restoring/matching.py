@@ -17,7 +17,7 @@ BLOCKS_OF_REACH = 4.5
 GAP_WEIGHT, COPY_WEIGHT, FILL_WEIGHT = 0.5, 0.3, 0.04
 """Against 1 for a pixel that is clear of the line."""
 TINT_WEIGHT, ROUGHNESS_SCALE = 0.1, 6
-REGULAR, IRREGULAR = 0.15, 0.4
+EXACT, REGULAR, IRREGULAR = 0.03, 0.15, 0.4
 """Of the known pixels' variance, the share that the pieces leave unexplained."""
 
 
@@ -76,7 +76,8 @@ def _evidence(
 ) -> list[float]:
     """Error and variance over the clear pixels; how many in the gaps were missed, of how many.
 
-    And last, how much busier the piece is than the known pixels, in the block itself.
+    And last, how much busier the piece is than the known pixels, in the block itself, unless
+    it matches exactly.
     """
     count = int(clear.sum())
     error, variance = (float(v[clear].var()) * count if count else 0 for v in (true - piece, true))
@@ -84,7 +85,8 @@ def _evidence(
     block = Box.of(true).grown(-len(true) // 4).slices
     known = true[block][(clear | gaps)[block]]
     busier = piece[block].var() / (known.var() + 4) if len(known) > true.size / 30 else 1
-    return [error, variance, misses.sum(), len(misses), busier]
+    is_exact = error < EXACT * variance
+    return [error, variance, misses.sum(), len(misses), 1 if is_exact else busier]
 
 
 def _trust(blocks: list[Box], evidence: np.ndarray, side: int) -> np.ndarray:

@@ -63,15 +63,14 @@ def _with_specks(flat: np.ndarray, near_ink: np.ndarray) -> np.ndarray:
     count, parts = cv2.connectedComponents(flat.view(np.uint8), connectivity=4)
     inked = np.bincount(parts[near_ink & flat], minlength=count)
     within = hull((inked > 0.1 * inked.max())[parts])
-    count, blots = cv2.connectedComponents((within & ~flat).view(np.uint8))
-    inside = np.bincount(blots[near_ink], minlength=count) / np.bincount(blots.ravel()).clip(1)
-    return flat | ((inside > 0.85)[blots] & (blots > 0))
+    return flat | _marks(within & ~flat, near_ink, np.inf)
 
 
-def _ringing(faint: np.ndarray) -> np.ndarray:
-    """Of faint marks, the small ones. A grid line is as faint, but long."""
-    _, marks, sizes, _ = cv2.connectedComponentsWithStats(faint.view(np.uint8))
-    return faint & (sizes[:, 2:4].max(1) <= 8)[marks]
+def _marks(odd: np.ndarray, near: np.ndarray, largest: float) -> np.ndarray:
+    """The parts of `odd` that lie in `near`, and are no longer than `largest`."""
+    count, parts, sizes, _ = cv2.connectedComponentsWithStats(odd.view(np.uint8))
+    inside = np.bincount(parts[near], minlength=count) / sizes[:, cv2.CC_STAT_AREA].clip(1)
+    return odd & ((inside > 0.85) & (sizes[:, 2:4].max(1) <= largest))[parts]
 
 
 def _unevenness(misses: np.ndarray, where: np.ndarray) -> float:
@@ -114,6 +113,7 @@ def smooth_ground(
     """
     distance = cv2.distanceTransform((~ink).view(np.uint8), cv2.DIST_L2, 3)
     known, near_ink = (distance > 1) & zone, dilated(own.view(np.uint8), 2) > 0
+    in_row = dilated(hull(own).view(np.uint8), round(min(16, thickness / 2.5))) > 0
     colours, taken, roughness = picture.copy(), np.zeros_like(own), 0.0
     for _ in range(MOST_SURFACES):
         if (left := own & ~taken).sum() < max(8, 0.01 * own.sum()):
@@ -131,7 +131,11 @@ def smooth_ground(
             roughness = max(roughness, rough)
         flat = misses < np.where(known | ~zone, np.clip(4 * noise, *TOLERANCES), FILL_TOLERANCE)
         flat = _with_specks(flat | taken, near_ink)
-        flat |= _ringing(~flat & (misses < RINGS) & (distance < 2 * CLEAR_OF_INK))
+        faint = ~flat & (misses < RINGS)
+        flat |= _marks(faint, near_ink, np.inf) | _marks(faint, distance < 2 * CLEAR_OF_INK, 8)
+        # A full stop may lie just outside the line. Screentone has far more dots.
+        if (stops := _marks(~flat, in_row, thickness / 4)).sum() < thickness**2 / 12:
+            flat |= stops
         flat &= ~taken
         if taken.any():
             flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2))) > 0

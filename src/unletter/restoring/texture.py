@@ -13,6 +13,7 @@ from unletter.imaging.patches import Patch
 from unletter.imaging.pixels import blended, dilated, mean_around, softened
 from unletter.imaging.regions import Box
 from unletter.restoring.matching import Match, block_side, matches
+from unletter.restoring.work import Work
 
 BANDS = (1.5, 5)
 """The blurs, in pixels, that divide fine detail from coarser detail and from the fill itself."""
@@ -70,17 +71,20 @@ class Texture:
     """The copies for one hole. They are matched in a patch, and pasted at the image's own size."""
 
     def __init__(
-        self, image: np.ndarray, patch: Patch, hole: np.ndarray, known: np.ndarray, thickness: float
+        self, work: Work, patch: Patch, hole: np.ndarray, known: np.ndarray, thickness: float
     ):
         """`hole` and `known` are bool, in the patch's pixels; so is `thickness`."""
         side = block_side(thickness)
-        self._image, self._side = image, round(side / patch.scale)
+        self._image, self._source = work.image, work.original
+        self._side = round(side / patch.scale)
 
         def enlarged(box: Box) -> Box:
             corner = np.divide(box[:2], patch.scale) + patch.window[:2]
             return Box(0, 0, self._side, self._side).moved(*corner.round().astype(int).tolist())
 
-        found = matches(patch.crop(image).astype(np.float32), hole, known, side)
+        # A surface may have covered known pixels.
+        picture = np.where(known[..., None], patch.crop(work.original), patch.crop(work.image))
+        found = matches(picture.astype(np.float32), hole, known, side)
         self._matches = [Match(enlarged(m.block), enlarged(m.source), m.trust) for m in found]
 
     def _assembled(self, area: Box) -> tuple[np.ndarray, np.ndarray]:
@@ -97,7 +101,7 @@ class Texture:
             if (part := pasted.within(area).within(frame.moved(-x, -y))).area:
                 weights = _feather(pasted.width)[part.moved(-pasted.left, -pasted.top).slices]
                 target = part.moved(-area.left, -area.top).slices
-                copy[target] += _times(self._image[part.moved(x, y).slices], weights)
+                copy[target] += _times(self._source[part.moved(x, y).slices], weights)
                 total[target] += weights
                 trust[target] += weights * match.trust
         return _times(copy, 1 / total), trust / total
