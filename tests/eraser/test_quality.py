@@ -102,9 +102,14 @@ def test_curved_text_is_followed(eraser):
 
 
 @pytest.mark.parametrize("photo", ["chelsea", "coffee"])
-def test_a_photo_without_text_is_untouched(photo, eraser):
+def test_a_photo_without_text_is_untouched(photo, reading_eraser):
     image = getattr(data, photo)()
-    assert np.array_equal(eraser.erase(image), image)
+    assert np.array_equal(reading_eraser.erase(image), image)
+
+
+@pytest.mark.parametrize(("photo", "most"), [("chelsea", 0), ("coffee", 200)])
+def test_the_locator_alone_takes_a_highlight_at_most(photo, most, eraser):
+    assert sum(line.area for line in eraser.find(getattr(data, photo)())) <= most
 
 
 def test_the_default_pipeline_keeps_scripts_that_paddleocr_cannot_read(reading_eraser):

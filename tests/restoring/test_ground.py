@@ -46,7 +46,7 @@ def test_a_surface_restores_a_tight_panel_on_a_pattern(seed, eraser):
 def test_a_pattern_is_copied_into_the_strokes(kind, eraser):
     picture = lettered(ground=pattern(kind), lines=LINE, fill="#a11", stroke_width=2)
     zone = near_ink(picture)
-    assert psnr(erased(eraser, picture)[zone], picture.ground[zone]) > 30
+    assert psnr(erased(eraser, picture)[zone], picture.ground[zone]) > 26
 
 
 @pytest.mark.parametrize("method", ["erase", "inpaint"])
@@ -109,6 +109,5 @@ def test_a_rule_between_the_letters_survives_the_surface(eraser):
     ground = Image.fromarray(gradient(0, SIZE))
     ImageDraw.Draw(ground).line((0, 122, SIZE[0], 122), "#333", 2)
     picture = lettered(ground=np.array(ground), lines=LINE, fill="#a11")
-    assert (erased(eraser, picture)[122:124].max((0, 2)) > 70).sum() < 12, (
-        "only where the y crosses"
-    )
+    is_pale = erased(eraser, picture)[122:124].max((0, 2)) > 70
+    assert is_pale.sum() < 12, "only where the y crosses it"

@@ -92,7 +92,8 @@ def _add_surface(
         cv2.copyTo(ground, halo.view(np.uint8), picture)
         own, ink = own | halo, ink | halo
     zone = nearest & ((_distance_to(own) <= RINGING * patch.scale + 4) | inside)
-    if not (surface := smooth_ground(picture, ink, own, zone, _detail(work, patch), thickness)):
+    detail = _detail(work, patch)
+    if not (surface := smooth_ground(picture, ink, own, inside, zone, detail, thickness)):
         return None
     for tile in tiles(patch.touched(surface.cover), LONGEST):
         colours = patch.enlarged(surface.colours, tile)

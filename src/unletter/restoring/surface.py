@@ -102,14 +102,15 @@ def smooth_ground(
     picture: np.ndarray,
     ink: np.ndarray,
     own: np.ndarray,
+    inside: np.ndarray,
     zone: np.ndarray,
     detail: np.ndarray,
     thickness: float,
 ) -> Surface | None:
     """`picture` is (H, W, 3) float32, with the network's fill in the bool `ink`.
 
-    `own` is this line's ink, and `zone` all that may be replaced. `detail` is how far each pixel
-    differs from its neighbours, at the image's own size.
+    `own` is this line's ink, `inside` its outline, and `zone` all that may be replaced. `detail` is
+    how far each pixel differs from its neighbours, at the image's own size.
     """
     distance = cv2.distanceTransform((~ink).view(np.uint8), cv2.DIST_L2, 3)
     known, near_ink = (distance > 1) & zone, dilated(own.view(np.uint8), 2) > 0
@@ -133,9 +134,10 @@ def smooth_ground(
         flat = _with_specks(flat | taken, near_ink)
         faint = ~flat & (misses < RINGS)
         flat |= _marks(faint, near_ink, np.inf) | _marks(faint, distance < 2 * CLEAR_OF_INK, 8)
-        # A full stop may lie just outside the line. Screentone has far more dots.
-        if (stops := _marks(~flat, in_row, thickness / 4)).sum() < thickness**2 / 12:
-            flat |= stops
+        # A stroke that the network took for a rule, or a full stop just outside the line.
+        strays = _marks(~flat, inside, thickness) | _marks(~flat, in_row, thickness / 4)
+        if strays.sum() < thickness**2 / 10:  # or they are a pattern, or a picture
+            flat |= strays
         flat &= ~taken
         if taken.any():
             flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2))) > 0

@@ -12,7 +12,7 @@ import numpy as np
 from unletter.imaging.pixels import as_bytes, blurred, difference, dilated
 from unletter.restoring.quadratic import sampled
 
-OPACITIES = np.arange(0.2, 0.87, 0.02)
+OPACITIES = [percent / 100 for percent in range(20, 87, 2)]
 ACROSS = 2.0
 """In pixels, from a stroke's edge to the samples on either side of it."""
 STEPS, STRIDE = 60, 0.125
@@ -58,7 +58,7 @@ def _ink(picture: np.ndarray, strokes: np.ndarray) -> tuple[float, np.ndarray] |
         return float(np.sqrt(np.abs(added - opacity * colour).mean(1)).mean() ** 2), colour
 
     # Misses count in the ground's own levels too, or rough ground would make all ink seem opaque.
-    opacity = float(min(OPACITIES, key=lambda share: fit(share)[0] / (1 - share) ** 0.35))
+    opacity = min(OPACITIES, key=lambda share: fit(share)[0] / (1 - share) ** 0.35)
     miss, colour = fit(opacity)
     # Translucent ink is nearly always white or black. Other colours need clear proof.
     proof = 1 if colour.min() > 215 or colour.max() < 40 else 0.55

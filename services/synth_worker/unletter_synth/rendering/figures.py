@@ -225,18 +225,16 @@ def add_small_print(rng: Generator, canvas: Canvas, size: float) -> None:
     height, width = canvas.label.shape[:2]
     script = pick(rng, ("latin", "latin", canvas.kit.fonts.any_script(rng)))
     face, squeeze = _face(rng, canvas, script), pick(rng, (1, 1, 0.7, 0.5, 0.35))
-    size, case = (
-        max(6, size * rng.uniform(0.4, 0.8) / squeeze**0.5),
-        pick(rng, (str.upper, str.strip)),
-    )
+    size, capitals = max(6, size * rng.uniform(0.4, 0.8) / squeeze**0.5), pick(rng, (True, False))
     longest = min(
         60,
         rng.uniform(0.4, 1.2) * width / size / squeeze * (1 if script in SQUARE_SCRIPTS else 1.7),
     )
     texts = [
-        case(phrase(rng, script, int(longest * rng.uniform(0.6, 1)) + 2, face.number))
+        phrase(rng, script, int(longest * rng.uniform(0.6, 1)) + 2, face.number)
         for _ in range(min(int(height / size / 1.3), int(rng.integers(2, 7))))
     ]
+    texts = [text.upper() if capitals else text for text in texts]
     flat = set_text(
         face, 40, texts, 99, gap=log_uniform(rng, 0.06, 0.5), centred=rng.random() < 0.6
     )
