@@ -83,3 +83,13 @@ def test_each_line_is_found_once_at_every_turn(turns, eraser):
     image = lettered(ground=gradient(0, (380, 160)), lines=lines).image
     found = eraser.find(np.rot90(image, turns).copy())
     assert [line.kind for line in found] == ["overlay"] * 2
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_line_is_found_in_a_picture_that_holds_little_else(seed, eraser):
+    rng = np.random.default_rng(seed)
+    height, text = int(rng.integers(14, 70)), ("Hello", "Big Sale", "Summer Sale Today")[seed % 3]
+    margin = int(height * rng.uniform(0.3, 2))
+    size = int(0.56 * height * len(text)) + 2 * margin, int(1.2 * height) + 2 * margin
+    picture = lettered(seed, size, [(text, height, (margin, margin))])
+    assert np.abs(eraser.erase(picture.image).astype(int) - picture.ground).max() < 40

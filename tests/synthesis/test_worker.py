@@ -39,10 +39,10 @@ def test_a_batch_follows_from_its_number(worker):
 def test_failures_are_counted_and_replaced(worker, monkeypatch):
     before, real, failing = worker.batch(0).failures, pairs.crop_pair, [1, 2, 3]
 
-    def flaky(*arguments):
+    def flaky(*arguments, **options):
         if failing and failing.pop():
             raise SynthesisFailed("on purpose")
-        return real(*arguments)
+        return real(*arguments, **options)
 
     monkeypatch.setattr(pairs, "crop_pair", flaky)
     batch = worker.batch(0)

@@ -18,6 +18,7 @@ BEST_SEEN = 30
 """The height, in a level's pixels, at which the locator judges a line best."""
 UNLIKE = 1.8
 """Lines whose heights differ by more are not of one size."""
+SMALLEST_PAGE = 150_000
 INK_UNKNOWN = np.zeros(6)
 
 
@@ -38,6 +39,8 @@ def _looks(line: Line, levels: Sequence[Level], index: int, frame: Box) -> tuple
         levels[i].means(line) if 0 <= i < len(levels) else np.full(4, -1.0)
         for i in (index - 1, index, index + 1)
     )
+    # The decision is fitted on pages. A small picture is judged as a part of one.
+    coarser, area = own if len(levels) == 1 else coarser, max(frame.area, SMALLEST_PAGE)
     numbers = [
         *map(_logit, (line.located or own[0], *own[:3])),
         finer[0],
@@ -45,7 +48,7 @@ def _looks(line: Line, levels: Sequence[Level], index: int, frame: Box) -> tuple
         math.log(line.thickness * levels[index].scale[0] / 12),
         math.log(line.thickness / 30),
         math.log(line.area / line.thickness**2),
-        math.log(line.area / frame.area * 100) / 2,
+        math.log(line.area / area * 100) / 2,
         line.area / max(1, cv2.contourArea(cv2.convexHull(line.polygon))),
         line.box.within(frame.grown(-2)) != line.box,
     ]
