@@ -27,6 +27,11 @@ def dilated(mask: np.ndarray, radius: int) -> np.ndarray:
     return cv2.dilate(mask, _disc(radius)) if radius > 0 else mask
 
 
+def distance_to(mask: np.ndarray) -> np.ndarray:
+    """(H, W) float32: from each pixel to the nearest one that is set in the mask."""
+    return cv2.distanceTransform((mask == 0).view(np.uint8), cv2.DIST_L2, 3)
+
+
 def spread(coverage: np.ndarray, radius: float) -> np.ndarray:
     """Dilated by a radius that need not be whole."""
     whole, part = divmod(radius, 1)

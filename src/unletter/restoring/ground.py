@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from unletter.imaging.patches import Patch
-from unletter.imaging.pixels import dilated, resized
+from unletter.imaging.pixels import dilated, distance_to, resized
 from unletter.imaging.regions import Box, Region, tiles
 from unletter.restoring.halo import under_halo
 from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
@@ -25,10 +25,6 @@ GRAINY = 0.8
 """In levels. Less is rounding, and no grain."""
 
 
-def _distance_to(mask: np.ndarray) -> np.ndarray:
-    return cv2.distanceTransform((mask == 0).view(np.uint8), cv2.DIST_L2, 3)
-
-
 def _ink(work: Work, patch: Patch) -> np.ndarray:
     """Text that stays is no ground either."""
     kept = [part for r in work.kept if r.box.within(patch.window).area for part in r.grown(2)]
@@ -41,9 +37,9 @@ def _detail(work: Work, patch: Patch) -> np.ndarray:
     return resized(np.abs(grey - cv2.blur(grey, (3, 3))), *patch.size)
 
 
-def _is_rough(work: Work, patch: Patch, own: np.ndarray, is_paint: bool) -> bool:
+def _is_rough(work: Work, patch: Patch, ink: np.ndarray, own: np.ndarray, is_paint: bool) -> bool:
     """Of the ground beside the ink. Signs are plain and have edges, so there most of it must be."""
-    rim = (_distance_to(own) < 6) & (_distance_to(_ink(work, patch)) > 1.5)
+    rim = (distance_to(own) < 6) & (distance_to(ink) > 1.5)
     share, least = (50, 3.0) if is_paint else (85, 1.5)
     return bool(rim.any() and np.percentile(_detail(work, patch)[rim], share) > least)
 
@@ -91,7 +87,7 @@ def _add_surface(
         ground, halo = found[0], found[1] & nearest
         cv2.copyTo(ground, halo.view(np.uint8), picture)
         own, ink = own | halo, ink | halo
-    zone = nearest & ((_distance_to(own) <= RINGING * patch.scale + 4) | inside)
+    zone = nearest & ((distance_to(own) <= RINGING * patch.scale + 4) | inside)
     detail = _detail(work, patch)
     if not (surface := smooth_ground(picture, ink, own, inside, zone, detail, thickness)):
         return None
@@ -108,19 +104,19 @@ def _restore_part(work: Work, patch: Patch, others: Sequence[Region], is_paint: 
     inside = patch.mask([line]) > 0
     nearest = np.ones_like(inside)
     if others:
-        nearest = _distance_to(inside) <= _distance_to(patch.mask(others))
+        nearest = distance_to(inside) <= distance_to(patch.mask(others))
     if not (own := (patch.crop(work.ink) > 0) & nearest).any():
         return
     if not is_paint:
         _unblend(work, patch, nearest)
-    surface = _add_surface(work, patch, _ink(work, patch), nearest, inside)
+    surface = _add_surface(work, patch, ink := _ink(work, patch), nearest, inside)
     wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
     margin = 4 + line.thickness * patch.scale / 10
-    place = np.clip(1.5 - _distance_to(own | inside) / margin, 0, 1) * nearest
+    place = np.clip(1.5 - distance_to(own | inside) / margin, 0, 1) * nearest
     if surface:
         wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.bare)
     is_open = (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03
-    if is_open and _is_rough(work, patch, own, is_paint):
+    if is_open and _is_rough(work, patch, ink, own, is_paint):
         _add_texture(work, patch, wanted, place)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import difference, dilated, hull, mean_around, softened
+from unletter.imaging.pixels import difference, dilated, distance_to, hull, mean_around, softened
 from unletter.restoring.quadratic import drawn, nearness, refitted, sampled, terms_at
 
 MOST_SURFACES = 3
@@ -112,9 +112,10 @@ def smooth_ground(
     `own` is this line's ink, `inside` its outline, and `zone` all that may be replaced. `detail` is
     how far each pixel differs from its neighbours, at the image's own size.
     """
-    distance = cv2.distanceTransform((~ink).view(np.uint8), cv2.DIST_L2, 3)
+    distance = distance_to(ink)
     known, near_ink = (distance > 1) & zone, dilated(own.view(np.uint8), 2) > 0
-    in_row = dilated(hull(own).view(np.uint8), round(min(16, thickness / 2.5))) > 0
+    between = hull(own)
+    in_row = dilated(between.view(np.uint8), round(min(16, thickness / 2.5))) > 0
     colours, taken, roughness = picture.copy(), np.zeros_like(own), 0.0
     for _ in range(MOST_SURFACES):
         if (left := own & ~taken).sum() < max(8, 0.01 * own.sum()):
@@ -147,7 +148,7 @@ def smooth_ground(
         return None
     # Pixels between the letters tell most, and are all there is on a tight panel.
     telling = known * softened(own.astype(np.float32), thickness / 4) ** 2
-    telling[~hull(own)] *= 0.2
+    telling[~between] *= 0.2
     changes = difference(picture, colours)
     most, every = (
         _share_nearby(taken & (changes < limit), telling, 0.7 * thickness)
@@ -155,6 +156,6 @@ def smooth_ground(
     )
     smooth, bare = np.clip((most - 0.6) / 0.2, 0, 1), np.clip((every - 0.85) / 0.07, 0, 1)
     bare *= smooth
-    fading = np.clip(cv2.distanceTransform(zone.view(np.uint8), cv2.DIST_L2, 3) / 3, 0, 1)
+    fading = np.clip(distance_to(~zone) / 3, 0, 1)
     cover = taken * smooth * np.maximum(fading, own)
     return Surface(colours, cover, smooth, bare, roughness / MEDIAN_DETAIL)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from unletter.imaging.patches import Patch
-from unletter.imaging.pixels import blended, dilated, mean_around, softened
+from unletter.imaging.pixels import blended, dilated, distance_to, mean_around, softened
 from unletter.imaging.regions import Box
 from unletter.restoring.matching import Match, block_side, matches
 from unletter.restoring.work import Work
@@ -45,7 +45,7 @@ def _usual(band: np.ndarray, rim: np.ndarray, side: int) -> np.ndarray:
 
 def _lent_detail(picture: np.ndarray, copy: np.ndarray, known: np.ndarray, side: int) -> np.ndarray:
     """Of each band of the copy, as much as makes the picture as rough as the known ground."""
-    depth = cv2.distanceTransform((known == 0).view(np.uint8), cv2.DIST_L2, 3)
+    depth = distance_to(known)
     # Only the ground that touches the ink tells what lies under it: a sign ends soon.
     rim = known * (dilated((known == 0).view(np.uint8), 3) > 0)
     detail, finer = np.zeros_like(picture), None

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from unletter.imaging.patches import TEXT_HEIGHT
-from unletter.imaging.pixels import as_bytes, blurred, difference, dilated, scaled
+from unletter.imaging.pixels import as_bytes, blurred, difference, dilated, distance_to, scaled
 from unletter.imaging.regions import Box, Region, upright_crop
 from unletter.models.session import Model
 
@@ -33,10 +33,6 @@ class Lifted(NamedTuple):
     """(H, W, 4) uint8: RGB, then alpha."""
     core: Box
     """Where in them the letters are."""
-
-
-def _distance_from(mask: np.ndarray) -> np.ndarray:
-    return cv2.distanceTransform((mask == 0).astype(np.uint8), cv2.DIST_L2, 3)
 
 
 def _smooth_around(crop: np.ndarray, strokes: np.ndarray) -> np.ndarray:
@@ -90,7 +86,7 @@ def lifted(image: np.ndarray, text: np.ndarray, line: Region, eraser: Model) -> 
     if own.sum() < 0.1 * core.area:
         return None
 
-    to_own, to_others = _distance_from(own), _distance_from(others)
+    to_own, to_others = distance_to(own), distance_to(others)
     around = _smooth_around(crop, own) & (to_own < to_others)
     distances = to_own[around & (to_own > 2)]
     # An edge that runs into the letters goes on beneath them, and would be lifted with them.
