@@ -140,6 +140,8 @@ class Trainer:
     def _step(self, batch: Batch) -> None:
         position, started = self._position, time.perf_counter()
         outcome = self.learner.step(batch, rate_factor(self._settings, position))
+        if outcome.flaws is not None:
+            self._replay.note(outcome.flaws)
         self._read_outcome()
         self._unread = outcome
         # The first wait is for fonts, OCR models and the first studies: it is not training time.
