@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from unletter.errors import ImageError, RedactionInDoubt, UnletterError, UsageError
 
 if TYPE_CHECKING:
-    from unletter.eraser import Eraser, Result, erase
+    from unletter.eraser import Eraser, erase
     from unletter.imaging.regions import Region
     from unletter.selection import Selection
+    from unletter.stills import Result
 
 # ONNX Runtime reports its use to Microsoft unless this is set before it loads.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -27,7 +28,7 @@ __all__ = [
 ]
 _HOMES = {
     "Eraser": "eraser",
-    "Result": "eraser",
+    "Result": "stills",
     "erase": "eraser",
     "Region": "imaging.regions",
     "Selection": "selection",

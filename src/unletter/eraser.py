@@ -1,67 +1,30 @@
-"""Erasing: find the text, choose what goes, take off its ink, restore the ground, and check."""
+"""Erasing whatever a caller holds: a picture, a file of several frames, or a video."""
 
-import os
-import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache, reduce
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path
-from typing import TypeVar, get_args, overload
+from typing import TypeVar, overload
 
-import cv2
 import numpy as np
 from PIL import Image
 
 from unletter.errors import RedactionInDoubt, UsageError
-from unletter.finding import Detector
-from unletter.finding.finder import TextFinder, available_detector
 from unletter.finding.line import Line
-from unletter.formats.blocks import Blocks
+from unletter.formats.document import Document
 from unletter.formats.frame import Frame
-from unletter.formats.kinds import rewritten, rgb_pixels, still
+from unletter.formats.kinds import rewritten
 from unletter.formats.planes import Plane
-from unletter.imaging.pixels import as_bytes, dilated
-from unletter.imaging.regions import Box, Region, covered_share, outlines, region_mask
-from unletter.redaction.cover import covered
-from unletter.redaction.secrets import added, is_unread, parted
-from unletter.restoring import Method
-from unletter.restoring.ground import restore_ground
-from unletter.restoring.methods import MASKOUT_GREY, remover
-from unletter.restoring.work import Work
+from unletter.formats.registry import named_container, open_video
+from unletter.runtime.atomic import replacing_file
 from unletter.selection import Selection
+from unletter.stills import EVERYTHING, FilePath, Result, StillEraser
+from unletter.video.film import Film, VideoResult, erased_animation, selection_for_video
 
 Picture = TypeVar("Picture", bytes, Image.Image, np.ndarray)
-FilePath = str | os.PathLike[str]
-Still = np.ndarray | Image.Image | bytes | FilePath
-"""An array is (H, W, 3) RGB from 0 to 255, as uint8 or float32."""
-EVERYTHING = Selection()
-STILL_THERE = 0.3
-AROUND_MARKS = 6
-"""In pixels. The network takes the ground from inside a region, and a thin mark has none."""
-LOOKS = 3
-"""How often a redacted picture is read again, at most."""
+Note = Callable[[Frame, Plane, Result], object]
 
 
-@dataclass(frozen=True)
-class Result:
-    image: np.ndarray
-    """(H, W, 3) RGB, of the type that was given."""
-    mask: np.ndarray
-    """(H, W) uint8, 255 on the erased area. Every other pixel is as it was."""
-    erased: list[Line]
-    kept: list[Line]
-    """Text that was found, and left because the selection did not ask for it."""
-    remaining: list[Line]
-    """Text that should have gone, and can still be detected. After a redaction: secrets that still
-    match, and lines that could not be read, whose `secret` is None."""
-
-
-def _seen(image: np.ndarray) -> np.ndarray:
-    """What the detectors look at."""
-    return image if image.dtype == np.uint8 else as_bytes(image)
-
-
-class Eraser:
+class Eraser(StillEraser):
     """Loads the models once. One instance can serve many images, from many threads.
 
     `model` is a folder that `unletter train` wrote, for the chosen `method`; `locator` is one for
@@ -69,169 +32,67 @@ class Eraser:
     `threads` is how many each network uses; 0 is one for each core.
     """
 
-    def __init__(
-        self,
-        model: FilePath | None = None,
-        detector: Detector = "auto",
-        method: Method = "erase",
-        *,
-        locator: FilePath | None = None,
-        seed: int = 0,
-        threads: int = 0,
-    ):
-        for value, kind in ((detector, Detector), (method, Method)):
-            if value not in get_args(kind):
-                raise UsageError(f"{value!r} is not one of {', '.join(get_args(kind))}")
-        if seed < 0:
-            raise UsageError("the seed must not be negative")
-        self.method = method
-        self._remover = remover(method, Path(model) if model else None, seed, threads)
-        self.detector = available_detector(detector, warnings.warn)
-        """The one in use: `builtin` if `auto` could not have PaddleOCR's models."""
-        self._finder = TextFinder(self.detector, threads, Path(locator) if locator else None)
-
-    def identity(self) -> str:
-        """Differs between two erasers whose results may differ."""
-        return f"{self._finder.identity()} {self.method} {self._remover.identity()}"
-
-    def validate(self, selection: Selection, read: bool = False) -> None:
-        """Raises `UsageError` if this eraser cannot do what is asked, whatever the picture."""
-        if selection.redacts and self.method == "blur":
-            raise UsageError("a blur can be undone, so a redaction needs another method")
-        if read or selection.needs_text:
-            if self._finder.ocr is None:
-                raise UsageError(
-                    "reading needs PaddleOCR's recogniser, and the builtin detector has none"
-                )
-            selection.check_readable("".join(self._finder.ocr.alphabet))
-
-    def find(
-        self, image: Still, read: bool = False, selection: Selection = EVERYTHING
-    ) -> list[Line]:
-        """The lines of text, with what they say if `read` is set. No two of them overlap.
-
-        Where the selection points, doubtful candidates count as text too. For a redaction all of
-        them do, overlapping or not.
-        """
-        self.validate(selection, read)
-        seen = _seen(rgb_pixels(image))
-        if selection.redacts:
-            found = self._finder.every_line(seen)
-        else:
-            found = self._finder.find(seen, selection.area(Box.of(seen)))
-            found = self._finder.with_kinds(seen, found)
-        read = read or selection.needs_text
-        return self._finder.with_text(seen, found, doubtful=True) if read else found
-
-    def choose(
-        self, image: Still, selection: Selection, found: Sequence[Region] | None = None
-    ) -> Result:
-        """What `process` would erase and keep. The image in the result is the one given."""
-        self.validate(selection)
-        image = rgb_pixels(image)
-        lines = [*map(Line.of, self.find(image, selection=selection) if found is None else found)]
-        if selection.redacts:  # it needs each character's place, and not the words alone
-            lines = [line if line.reading else replace(line, text=None) for line in lines]
-        if selection.needs_text:
-            lines = self._finder.with_text(_seen(image), lines, doubtful=True)
-        if selection.overlay:
-            lines = self._finder.with_kinds(_seen(image), lines)
-        if selection.redacts:
-            lines = parted(_seen(image), lines, selection.redact, selection.redact_patterns)
-        erased, kept = selection.divided(lines, Box.of(image))
-        return Result(image, np.zeros(image.shape[:2], np.uint8), erased, kept, [])
-
-    def process(
-        self,
-        image: Still,
-        selection: Selection = EVERYTHING,
-        found: Sequence[Region] | None = None,
-        blocks: Blocks | None = None,
-    ) -> Result:
-        """Erase one picture, and tell what was done. `found` saves the search.
-
-        `blocks` are those of the lossy file that an array was decoded from.
-        """
-        image, own_blocks = still(image)
-        chosen = self.choose(image, selection, found)
-        if selection.redacts:
-            return self._redacted(chosen, selection, blocks or own_blocks, found is None)
-        erased, kept, frame = chosen.erased, chosen.kept, Box.of(chosen.image)
-        work = Work(chosen.image, selection.changeable(frame, erased, kept), kept)
-        self._erase(work, erased)
-        remaining = self._remaining(work, erased)
-        if remaining:  # what is seen again goes whole
-            self._erase(work, remaining, region_mask(remaining, frame))
-            remaining = self._remaining(work, remaining)
-        for marks in selection.marks(frame, erased, work.allowed):
-            work.allowed, parts = marks, [*map(Line.of, outlines(dilated(marks, AROUND_MARKS)))]
-            self._erase(work, parts, marks)
-            erased = erased + parts
-        return Result(work.image, work.changed, erased, kept, remaining)
-
-    def _erase(self, work: Work, lines: Sequence[Line], marks: np.ndarray | None = None) -> None:
-        self._remover.take_ink_off(work, lines, marks)
-        restore_ground(work, lines, {line for line in lines if line.is_paint})
-
-    def _remaining(self, work: Work, erased: Sequence[Line]) -> list[Line]:
-        if not erased:
-            return []
-        target = region_mask(erased, Box.of(work.image))
-        if work.allowed is not None:
-            target &= work.allowed
-        seen = self._finder.find_again(_seen(work.image), erased)
-        return [line for line in seen if covered_share(line, target) >= STILL_THERE]
-
-    def _redacted(
-        self, chosen: Result, selection: Selection, blocks: Blocks | None, is_searched: bool
-    ) -> Result:
-        """Cover the boxes, and read it all afresh. If that finds more, cover those too."""
-        original, erased, frame = chosen.image, chosen.erased, Box.of(chosen.image)
-        allowed = selection.changeable(frame, erased, [])
-        for marks in selection.marks(frame, erased, allowed):
-            erased = [*erased, *map(Line.of, outlines(marks))]
-            allowed = None if allowed is None else allowed | marks
-        for looks_left in reversed(range(LOOKS)):
-            image, mask = covered(original, erased, chosen.kept, blocks)
-            if self.method == "maskout":
-                image[region_mask(erased, frame) > 0] = MASKOUT_GREY
-            if allowed is not None:
-                cv2.copyTo(original, ~allowed, image)
-                mask &= allowed
-            again = chosen if is_searched and not erased else self.choose(image, selection)
-            if not (again.erased and looks_left):
-                break
-            erased = added(erased, again.erased)
-        unread = added([], selection.in_reach([*filter(is_unread, again.kept)], frame))
-        unread = [line for line in unread if not line.continues]
-        return Result(image, mask, erased, chosen.kept, [*again.erased, *unread])
-
-    def search(
-        self, frame: Frame, selection: Selection, read: bool = False
-    ) -> Iterator[tuple[Plane, list[Line] | None]]:
-        """Each plane of a file's frame, and its lines; or None, to leave the search to `choose`.
-
-        A secret's box goes from every plane: one that cannot be read may still show its shape.
-        """
-        if not selection.redacts:
-            yield from ((plane, self.find(plane.view, read, selection)) for plane in frame.planes())
-        elif len(planes := list(frame.planes())) == 1:
-            yield planes[0], None
-        else:
-            chosen = [self.choose(plane.view, selection) for plane in planes]
-            boxes = reduce(added, (result.erased for result in chosen))
-            for plane, result in zip(planes, chosen, strict=True):
-                yield plane, [*boxes, *result.kept]
-                boxes = [replace(box, continues=True) for box in boxes]
-
     def process_frame(
         self, frame: Frame, selection: Selection, read: bool = False
     ) -> Iterator[tuple[Plane, Result]]:
         """Erases each plane in place, as its turn comes."""
         for plane, found in self.search(frame, selection, read):
-            result = self.process(plane.view, selection, found, plane.blocks)
-            plane.put(result.image, result.mask)
-            yield plane, result
+            yield plane, self.process_plane(plane, selection, found)
+
+    def erased_frames(
+        self,
+        document: Document,
+        selection: Callable[[Frame], Selection],
+        note: Note,
+        read: bool = False,
+    ) -> Iterator[Frame]:
+        """`note` is told of each plane. An animation's fills are carried from frame to frame."""
+        chosen = selection(next(document.frames())) if document.is_animation else None
+        if chosen is None or chosen.redacts:
+            for frame in document.frames():
+                for plane, result in self.process_frame(frame, selection(frame), read):
+                    note(frame, plane, result)
+                yield frame
+            return
+        self.validate(chosen, read)
+        for frame, result in erased_animation(self, document, chosen, read):
+            note(frame, next(planes := frame.planes()), result)
+            for plane in planes:
+                note(
+                    frame,
+                    plane,
+                    self.process_plane(plane, chosen, self.find(plane.view, read, chosen)),
+                )
+            yield frame
+
+    def erase_video(
+        self,
+        source: FilePath,
+        target: FilePath,
+        selection: Selection = EVERYTHING,
+        *,
+        all_text: bool = False,
+        crf: int | None = None,
+        strip_metadata: bool = False,
+    ) -> VideoResult:
+        """Writes `target` whole or not at all. Signs in the scene stay, unless `all_text` is set.
+
+        A redaction that fails its check raises `RedactionInDoubt`, after the file is written.
+        """
+        source, target = Path(source), Path(target)
+        self.validate(selection)
+        if not (named := named_container(target)):
+            raise UsageError(f"{target} is not named as a video")
+        if target.exists() and target.samefile(source):
+            raise UsageError(f"the output would replace the input {source}")
+        video = open_video(source)
+        into = None if named in (named_container(source), video.container) else named
+        with replacing_file(target, like=source) as file:
+            film = Film(self, video, selection_for_video(selection, all_text))
+            result = film.write(file, strip_metadata, into, crf)
+        if result.remaining:
+            raise RedactionInDoubt(result, result.remaining)
+        return result
 
     @overload
     def erase(
@@ -255,11 +116,17 @@ class Eraser:
         """
         remaining: list[Line] = []
 
-        def edit(frame: Frame) -> None:
-            for _, result in self.process_frame(frame, selection):
-                remaining.extend(result.remaining)
+        def note(_: Frame, __: Plane, result: Result) -> None:
+            remaining.extend(result.remaining)
 
-        output = rewritten(image, edit, strip_metadata or selection.redacts)
+        def edit(frame: Frame) -> None:
+            for plane, result in self.process_frame(frame, selection):
+                note(frame, plane, result)
+
+        def frames(document: Document) -> Iterator[Frame]:
+            return self.erased_frames(document, lambda _: selection, note)
+
+        output = rewritten(image, edit, frames, strip_metadata or selection.redacts)
         if remaining and selection.redacts:
             raise RedactionInDoubt(output, remaining)
         return output

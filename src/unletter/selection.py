@@ -93,6 +93,12 @@ class Selection:
     def needs_text(self) -> bool:
         return self.only is not None or self.keep is not None or self.redacts
 
+    @property
+    def has_places(self) -> bool:
+        """Whether it means something else in a part of the picture."""
+        masks = self.mask is not None or self.brush is not None
+        return bool(masks or self.boxes or self.spare or self.spared_boxes)
+
     def check_readable(self, alphabet: str) -> None:
         for pattern in filter(None, (self.only, self.keep)):
             check_readable(pattern, alphabet)

@@ -202,3 +202,11 @@ def test_scraps_found_inside_large_letters_bring_no_ink_back(eraser):
     scrap = Box(line.left + 10, line.top + 20, line.left + 80, line.top + 45)
     result = eraser.process(picture.image, found=[Region(box.corners()) for box in (line, scrap)])
     assert np.abs(result.image.astype(int) - picture.ground).max() < 40
+
+
+def test_what_a_mask_covers_has_no_part_in_its_fill(eraser):
+    for seed in range(4):
+        ground = gradient(seed, (320, 176)) // 2
+        image, mask = ground.copy(), np.zeros(ground.shape[:2], np.uint8)
+        image[20:60, 30:240], mask[20:60, 30:240] = 80 * seed, 255
+        assert np.abs(np.int16(eraser.erase(image, Selection(brush=mask))) - ground).max() <= 3

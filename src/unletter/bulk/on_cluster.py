@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from unletter.bulk.pools import MakeEraser, Records, Tasks, one_core_eraser
-from unletter.bulk.task import Options
+from unletter.bulk.work import Options
 from unletter.errors import UsageError
 from unletter.runtime.cluster import unseen
 from unletter.runtime.ray_runtime import running_ray

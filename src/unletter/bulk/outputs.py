@@ -56,6 +56,12 @@ class Output:
             inherit(self.draft, self.path)
         return content
 
+    def filled_with(self, content: bytes) -> str:
+        """Draft it and seal it."""
+        with self.drafting() as file:
+            file.write(content)
+        return self.sealed()
+
     def discard(self) -> None:
         if os.path.lexists(self.draft):
             self.draft.unlink()

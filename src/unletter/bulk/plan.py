@@ -6,9 +6,10 @@ from pathlib import Path
 
 from unletter.errors import UsageError
 from unletter.formats.folders import Entry, walk
-from unletter.formats.registry import SUFFIXES
+from unletter.formats.registry import SUFFIXES, VIDEO_SUFFIXES
 
 NAMED_IN_ERROR = 3
+WRITTEN = *SUFFIXES, *VIDEO_SUFFIXES
 
 
 @dataclass(frozen=True)
@@ -40,12 +41,12 @@ class Plan:
         self.is_single = one_file and not output.is_dir() and bool(output.suffix)
         if (
             self.is_single
-            and output.suffix.lower() not in SUFFIXES
+            and output.suffix.lower() not in WRITTEN
             and output.suffix != self._inputs[0].suffix
         ):
-            raise UsageError(f"cannot write {output.suffix} files; use one of {' '.join(SUFFIXES)}")
+            raise UsageError(f"cannot write {output.suffix} files; use one of {' '.join(WRITTEN)}")
         if not self.is_single and (
-            output.is_file() or (output.suffix.lower() in SUFFIXES and not output.is_dir())
+            output.is_file() or (output.suffix.lower() in WRITTEN and not output.is_dir())
         ):
             raise UsageError(f"the output for a folder or several files is a folder, not {output}")
         taken: dict[Path, Path] = {}

@@ -22,12 +22,13 @@ import cv2
 import psutil
 
 from unletter.bulk.report import Record, failure_record
-from unletter.bulk.task import Options, Task, erase_file
+from unletter.bulk.task import erase_file
+from unletter.bulk.work import Options, Task
 from unletter.eraser import Eraser
 from unletter.errors import ImageError
 from unletter.finding import Detector
 from unletter.finding.ocr import model_folders
-from unletter.runtime.console import quieten_codecs
+from unletter.runtime.console import console, quieten_codecs
 from unletter.runtime.threads import usable_cores
 
 FILES_PER_PROCESS = 50  # fewer would not repay the time that it takes to start
@@ -59,7 +60,14 @@ def default_processes(files: int) -> int:
 class _Workers:
     """An executor that is started anew after one of its processes has died."""
 
-    def __init__(self, start: Callable[[], Executor], erase: Callable[[Task], Record]):
+    def __init__(
+        self,
+        start: Callable[[], Executor],
+        erase: Callable[[Task], Record],
+        stop: Callable[[], None],
+    ):
+        """`stop` tells the tasks that take long to give up."""
+        self.stop = stop
         self._start, self._erase, self.executor = start, erase, start()
 
     def submit(self, task: Task) -> Future[Record]:
@@ -95,19 +103,25 @@ def _in_order(workers: _Workers, ahead: int, most_pixels: float, tasks: Tasks) -
         while pending:
             yield oldest()
     finally:
+        workers.stop()
         workers.executor.shutdown(cancel_futures=True)
 
 
 def in_threads(eraser: Eraser, options: Options, tasks: Tasks) -> Records:
     """One file is decoded or written while another is in the networks, which use every core."""
-    workers = _Workers(partial(ThreadPoolExecutor, 2), partial(erase_file, eraser, options))
+    stopped = threading.Event()
+    erase = partial(erase_file, eraser, options, stopped.is_set)
+    workers = _Workers(partial(ThreadPoolExecutor, 2), erase, stopped.set)
     return _in_order(workers, 2, 12e6, tasks)
 
 
-def one_core_eraser(make: MakeEraser, options: Options) -> Callable[[Task], Record]:
+def one_core_eraser(
+    make: MakeEraser, options: Options, is_stopped: Callable[[], bool] = bool
+) -> Callable[[Task], Record]:
     quieten_codecs()
+    console.quiet = True  # the run has the terminal
     cv2.setNumThreads(1)
-    return partial(erase_file, make(threads=1), options)
+    return partial(erase_file, make(threads=1), options, is_stopped)
 
 
 def _leave_with_parent() -> None:
@@ -116,12 +130,12 @@ def _leave_with_parent() -> None:
         os._exit(1)
 
 
-def _start_process(make: MakeEraser, options: Options) -> None:
+def _start_process(make: MakeEraser, options: Options, stopped: Any) -> None:
     global _eraser_here
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_leave_with_parent, daemon=True).start()
     # Made by the first task, so that an error here reaches the user and is no death.
-    _eraser_here = cache(partial(one_core_eraser, make, options))
+    _eraser_here = cache(partial(one_core_eraser, make, options, lambda: stopped.value))
 
 
 def _erase_in_process(task: Task) -> Record:
@@ -131,6 +145,8 @@ def _erase_in_process(task: Task) -> Record:
 def in_processes(make: MakeEraser, options: Options, count: int, tasks: Tasks) -> Records:
     """Each has a core and its own models, so none waits for Python's lock."""
     context = multiprocessing.get_context("spawn")
-    start = partial(ProcessPoolExecutor, count, context, _start_process, (make, options))
+    stopped = context.RawValue("b")  # with a lock, a process that died could hold it
+    start = partial(ProcessPoolExecutor, count, context, _start_process, (make, options, stopped))
     most_pixels = psutil.virtual_memory().available / count / BYTES_PER_PIXEL
-    return _in_order(_Workers(start, _erase_in_process), 3 * count, most_pixels, tasks)
+    workers = _Workers(start, _erase_in_process, partial(setattr, stopped, "value", 1))
+    return _in_order(workers, 3 * count, most_pixels, tasks)

@@ -8,12 +8,13 @@ from itertools import chain, repeat
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from unletter.eraser import Result
 from unletter.errors import UnletterError
 from unletter.finding.line import Line
 from unletter.formats.folders import Entry
 from unletter.imaging.regions import Box
 from unletter.runtime.atomic import replacing_file
+from unletter.stills import Result
+from unletter.video.film import VideoResult
 
 FORMAT_VERSION = 2
 Record = dict[str, Any]
@@ -37,6 +38,19 @@ def frame_record(result: Result, frame: int, plane: str, words: bool) -> Record:
         name: [region_record(region, words) for region in found] for name, found in lists.items()
     }
     return {"frame": frame, "plane": plane, "width": width, "height": height, **regions}
+
+
+def video_record(result: VideoResult, shape: tuple[int, ...], words: bool) -> Record:
+    """As that of one frame, in which each line has a `start` and an `end` in seconds."""
+    lists = {"erased": result.erased, "kept": result.kept, "remaining": result.remaining}
+    regions = {
+        name: [
+            region_record(line, words) | {"start": round(start, 3), "end": round(end, 3)}
+            for line, start, end in shown
+        ]
+        for name, shown in lists.items()
+    }
+    return {"frame": 0, "plane": "colour", "width": shape[1], "height": shape[0], **regions}
 
 
 def secrets_in(erased: Iterable[Record]) -> Counter[str]:

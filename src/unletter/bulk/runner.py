@@ -11,9 +11,13 @@ from unletter.bulk.outputs import Output, place_digest
 from unletter.bulk.plan import Job, Plan, same_file
 from unletter.bulk.pools import Pool
 from unletter.bulk.report import Record, failure_record
-from unletter.bulk.task import Options, Task
+from unletter.bulk.work import Options, Task
 from unletter.errors import ImageError, UnletterError
-from unletter.formats.registry import open_document
+from unletter.formats.document import Document
+from unletter.formats.registry import open_file
+
+HELD_OF_A_VIDEO = 25_000_000
+"""It takes as much memory as a picture of this many pixels."""
 
 
 class Runner:
@@ -71,11 +75,10 @@ class Runner:
             name, mask = Path(job.target.name) if self._plan.is_single else job.name, None
             if path := self._saved_mask_path(job):
                 mask = Output.of(path, path.resolve(), job.source)
-            image, extent = (
-                Output.of(job.target, name, job.source),
-                open_document(job.source).extent,
-            )
-            task = Task(job, self._mask_path(job), image, mask, extent.pixels)
+            image, file = Output.of(job.target, name, job.source), open_file(job.source)
+            is_video = not isinstance(file, Document)
+            pixels = min(file.extent.pixels, HELD_OF_A_VIDEO) if is_video else file.extent.pixels
+            task = Task(job, self._mask_path(job), image, mask, pixels, is_video)
             for output in task.outputs:
                 self._check_free(job, output)
         except Exception as error:  # no file may end the run

@@ -1,52 +1,27 @@
 """Erasing one file. It runs in a thread, in another process, or on a cluster's node."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from unletter.bulk.ledger import content_digest, fingerprint
-from unletter.bulk.outputs import Output
-from unletter.bulk.plan import Job
 from unletter.bulk.preview import outlined
 from unletter.bulk.report import Record, failure_record, frame_record
-from unletter.eraser import Eraser, Result
+from unletter.bulk.video_task import VideoErasure
+from unletter.bulk.work import Options, Task
+from unletter.eraser import Eraser
+from unletter.errors import ImageError
 from unletter.formats.frame import Frame
 from unletter.formats.images import png_bytes
 from unletter.formats.masks import read_mask
 from unletter.formats.planes import Plane
-from unletter.formats.registry import named_format, open_document
+from unletter.formats.registry import named_container, named_format, open_document
 from unletter.imaging.regions import Box, region_mask
 from unletter.selection import Selection
-
-
-@dataclass(frozen=True)
-class Options:
-    selection: Selection
-    mask: Path | None = None
-    """One file for every image, or a folder of them matched by name."""
-    save_mask: Path | None = None
-    dry_run: bool = False
-    strip_metadata: bool = False
-    overwrite: bool = False
-    words: bool = False
-    """Whether records hold what the text said."""
-
-
-@dataclass(frozen=True)
-class Task:
-    job: Job
-    mask: Path | None
-    image: Output
-    saved_mask: Output | None
-    pixels: int
-    """Of all its frames."""
-
-    @property
-    def outputs(self) -> list[Output]:
-        return [*filter(None, (self.image, self.saved_mask))]
+from unletter.stills import Result
 
 
 @lru_cache(maxsize=1)
@@ -77,16 +52,12 @@ class _Erasure:
             mask = mask[Box.of(frame.upright(frame.pixels)).slices]  # as `_union` laid them
         return replace(self._options.selection, mask=mask)
 
-    def _note(self, frame: Frame, plane: Plane, result: Result, erased: np.ndarray) -> None:
+    def _note(
+        self, frame: Frame, plane: Plane, result: Result, erased: np.ndarray | None = None
+    ) -> None:
         if self._task.saved_mask:
-            self._erased = _union(self._erased, erased)
+            self._erased = _union(self._erased, result.mask if erased is None else erased)
         self.records.append(frame_record(result, frame.number, plane.name, self._options.words))
-
-    def _finished(self, frame: Frame) -> Frame:
-        selection = self._selection(frame)
-        for plane, result in self._eraser.process_frame(frame, selection, self._options.words):
-            self._note(frame, plane, result, result.mask)
-        return frame
 
     def _previewed(self, frame: Frame) -> Frame:
         selection, results = self._selection(frame), []
@@ -101,23 +72,29 @@ class _Erasure:
         # A file whose name and content disagree keeps its content's format, unless it is renamed.
         named = named_format(task.job.target)
         into = None if named in (named_format(task.job.source), type(document)) else named
+        if named_container(task.job.target) and task.job.target.suffix != task.job.source.suffix:
+            raise ImageError("it is a picture, so its output must be one too")
+        frames = self._eraser.erased_frames(document, self._selection, self._note, options.words)
         if options.dry_run:
-            into = into or type(document)
+            into, frames = into or type(document), map(self._previewed, document.frames())
         with task.image.drafting() as file:
-            frames = map(self._previewed if options.dry_run else self._finished, document.frames())
             strip = options.strip_metadata or options.selection.redacts
             differs = document.write(frames, file, strip, into)
         yield task.image.sealed() if differs or not task.image.is_in_place else None
         if task.saved_mask:
-            with task.saved_mask.drafting() as file:
-                file.write(png_bytes(self._erased))
-            yield task.saved_mask.sealed()
+            yield task.saved_mask.filled_with(png_bytes(self._erased))
 
 
-def erase_file(eraser: Eraser, options: Options, task: Task) -> Record:
+def erase_file(
+    eraser: Eraser, options: Options, is_stopped: Callable[[], bool], task: Task
+) -> Record:
     """Its `status`, with `error`; or with `frames`, and `digests` of the input and each draft."""
     try:
-        erasure = _Erasure(eraser, options, task)
+        erasure = (
+            VideoErasure(eraser, options, task, is_stopped)
+            if task.is_video
+            else _Erasure(eraser, options, task)
+        )
         digests = [content_digest(task.job.source), *erasure.drafts()]
     except Exception as error:  # no file may end the run
         return failure_record(error)

@@ -18,7 +18,7 @@ from unletter.runtime.console import say, with_progress
 if TYPE_CHECKING:
     from unletter.bulk.plan import Plan
     from unletter.bulk.pools import Pool
-    from unletter.bulk.task import Options
+    from unletter.bulk.work import Options
     from unletter.eraser import Eraser
 
 NOT_SETTINGS = ("inputs", "output", "report", "overwrite", "command", "jobs", "address")
@@ -82,7 +82,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     choice.add_argument("--only", metavar="REGEX", help="only the lines that match")
     choice.add_argument("--keep", metavar="REGEX", help="not the lines that match")
-    choice.add_argument(
+    kinds = choice.add_mutually_exclusive_group()
+    kinds.add_argument(
+        "--all-text", action="store_true", help="in a video, signs and print in the scene too"
+    )
+    kinds.add_argument(
         "--overlay", action="store_true", help="only text laid over the picture, not print in it"
     )
     choice.add_argument(
@@ -123,6 +127,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--strip-metadata", action="store_true", help="drop EXIF, XMP, IPTC and comments"
     )
     files.add_argument(
+        "--crf", type=int, metavar="N", help="a video's quality: lower is better, and larger"
+    )
+    files.add_argument(
         "--overwrite",
         action="store_true",
         help="allow replacing inputs, and files that are not an input's own earlier result",
@@ -140,6 +147,8 @@ def _check_side_files(arguments: Namespace) -> None:
 
     if arguments.jobs is not None and arguments.jobs < 1:
         raise UsageError("--jobs must be 1 or more")
+    if arguments.crf is not None and not 0 <= arguments.crf <= 63:
+        raise UsageError("--crf must be from 0 to 63")
     if arguments.report_text and not arguments.report:
         raise UsageError("--report-text needs --report")
     if arguments.report and (
@@ -209,9 +218,10 @@ def run(arguments: Namespace) -> int:
     from unletter.bulk.plan import Plan
     from unletter.bulk.report import reporting
     from unletter.bulk.runner import Runner
-    from unletter.bulk.task import Options
+    from unletter.bulk.work import Options
     from unletter.cli.summary import Summary
     from unletter.selection import Selection, parse_box
+    from unletter.video.film import selection_for_video
 
     selection = Selection(
         [*map(parse_box, arguments.region)],
@@ -239,11 +249,14 @@ def run(arguments: Namespace) -> int:
         arguments.strip_metadata,
         arguments.overwrite,
         arguments.report_text,
+        arguments.all_text,
+        arguments.crf,
     )
 
     pool = _pool(arguments, eraser, options, plan)
     settings = _settings(arguments, eraser), old_settings(vars(arguments), eraser.detector)
-    summary = Summary(arguments.dry_run, selection.redacts)
+    spares_signs = selection_for_video(selection, arguments.all_text).overlay
+    summary = Summary(arguments.dry_run, selection.redacts, spares_signs)
     with (
         closing(Ledger(_ledger_folder(arguments, plan))) as ledger,
         reporting(arguments.report, eraser.detector, eraser.method, plan.passed_over()) as report,

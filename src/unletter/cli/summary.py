@@ -11,7 +11,9 @@ MOST_PLACES = 5
 
 
 class Summary:
-    def __init__(self, is_dry: bool, redacts: bool):
+    def __init__(self, is_dry: bool, redacts: bool, spares_signs: bool):
+        """The last says whether a video's signs stay."""
+        self._spares_signs = spares_signs
         self._went, self._redacts = "outlined" if is_dry else "erased", redacts
         self._files, self._secrets = Counter[str](), Counter[str]()
 
@@ -22,12 +24,17 @@ class Summary:
             return
         frames, name = record["frames"], record["output"]
         self._secrets += secrets_in(box for frame in frames for box in frame["erased"])
+        kept = (box for frame in frames for box in frame["kept"] if "start" in box)
+        if self._spares_signs and (signs := sum(box["kind"] == "scene" for box in kept)):
+            stay = "1 line in the scene stays" if signs == 1 else f"{signs} lines in the scene stay"
+            say(f"{name}: {stay}; --all-text erases such text too")
         places = [(frame["frame"], box) for frame in frames for box in frame["remaining"]]
         if places and self._redacts:
             self._files["in doubt"] += 1
             for number, box in places[:MOST_PLACES]:
                 what = f"{box['secret']} still matches" if "secret" in box else "unreadable text"
                 frame = f" in frame {number}" if frames[-1]["frame"] else ""
+                frame = f" from {box['start']:g} to {box['end']:g} s" if "start" in box else frame
                 say(f"{name}: {what} at {place_of(box)}{frame}")
             if len(places) > MOST_PLACES:
                 say(f"{name}: and {len(places) - MOST_PLACES} more, which --report lists")

@@ -80,9 +80,15 @@ class TextFinder:
         )
         return " ".join([self.detector, *digests])
 
-    def find(self, image: np.ndarray, pointed_at: np.ndarray | None = None) -> list[Line]:
-        """From top to bottom. Within the mask `pointed_at`, the user is a witness too."""
-        boxes = self.ocr.detect(image) if self.ocr else []
+    def find(
+        self, image: np.ndarray, pointed_at: np.ndarray | None = None, quickly: bool = False
+    ) -> list[Line]:
+        """From top to bottom. Within the mask `pointed_at`, the user is a witness too.
+
+        `quickly`, PaddleOCR only reads what the locator doubts, unless it is the one detector.
+        """
+        ocr = None if quickly and self.detector != "paddle" else self.ocr
+        boxes = ocr.detect(image) if ocr else []
         read = cache(partial(self.ocr.read, image)) if self.ocr else None
         if read and self.detector == "paddle":
             legible = (replace(box, reading=read(box), score=box.detected) for box in boxes)
@@ -98,7 +104,7 @@ class TextFinder:
             key=lambda c: (not c.line.located, -self._decision.first_odds(c)),
         )
         for candidate in (c for c in ranked if not repeats(c.line, lines, read)):
-            line = self._decision.judged(candidate, ink, read)
+            line = self._decision.judged(candidate, ink, read, is_boxed=bool(ocr))
             is_meant = pointed_at is not None and covered_share(line, pointed_at) > 0.5
             lines += [line] * (line.score >= (POINTED_AT if is_meant else LIKELY))
         return joined(lines)

@@ -46,6 +46,8 @@ class Document(ABC):
     media_type: ClassVar[str]
     signature: ClassVar[bytes]
     """A regular expression for how its files begin."""
+    has_pages: ClassVar[bool] = False
+    """Whether its frames are pictures of their own, and no animation."""
 
     def __init__(self, source: Path | bytes):
         self._source = source
@@ -55,6 +57,10 @@ class Document(ABC):
     @classmethod
     def recognises(cls, head: bytes) -> bool:
         return bool(re.match(cls.signature, head, re.DOTALL))
+
+    @property
+    def is_animation(self) -> bool:
+        return self.extent.frames > 1 and not self.has_pages
 
     def frames(self) -> Iterator[Frame]:
         """Each owns its pixels, so any number may be held. Each call reads from the start."""

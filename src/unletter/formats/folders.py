@@ -1,11 +1,12 @@
-"""Finding the pictures below a folder, and accounting for all else that is there."""
+"""Finding the pictures and videos below a folder, and accounting for all else that is there."""
 
 import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from unletter.formats.registry import named_format, sniffed_format
+from unletter.formats.registry import named_container, named_format, sniffed_format
+from unletter.formats.video.kinds import NEEDS_EXTRA, has_video_extra
 
 FOREIGN = "not a format that unletter reads"
 
@@ -13,7 +14,7 @@ FOREIGN = "not a format that unletter reads"
 class Entry(NamedTuple):
     path: Path
     reason: str | None = None
-    """Why it is passed over; None for a picture."""
+    """Why it is passed over; None for a picture or a video."""
 
 
 def _file_reason(entry: os.DirEntry, path: Path) -> str | None:
@@ -22,6 +23,8 @@ def _file_reason(entry: os.DirEntry, path: Path) -> str | None:
     """
     if not entry.is_file():
         return "not a regular file" if path.exists() else "a link that leads nowhere"
+    if named_container(path):
+        return None if has_video_extra() else NEEDS_EXTRA
     return None if (named_format(path) if path.suffix else sniffed_format(path)) else FOREIGN
 
 
@@ -43,7 +46,7 @@ def _below(folder: Path, reached: tuple[Path, ...], skipped: set[Path]) -> Itera
             if real in skipped or entry.name.startswith("._"):
                 continue
             if entry.name.startswith("."):
-                if entry.is_dir() or named_format(path):
+                if entry.is_dir() or named_format(path) or named_container(path):
                     yield Entry(path, "hidden")
             elif not entry.is_dir():
                 yield Entry(path, _file_reason(entry, path))

@@ -32,6 +32,7 @@ class Heic(PilDocument):
     name, codec = "HEIC", "HEIF"
     suffixes = (".heic", ".heif", ".hif")
     media_type = "image/heif"
+    has_pages = True
     signature = rb"....ftyp(?:he[iv][cxms]|m[is]f1)"
     new_options: ClassVar[dict[str, Any]] = LOSSY
 

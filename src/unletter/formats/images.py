@@ -13,12 +13,16 @@ from unletter.formats.folders import walk
 from unletter.formats.frame import Frame
 from unletter.formats.limits import decoding
 from unletter.formats.pil import on_white
-from unletter.formats.registry import open_document
+from unletter.formats.registry import named_container, open_document
 
 
 def walk_images(folder: Path, *skip: Path) -> Iterator[Path]:
     """Image files below `folder` in a fixed order, without hidden ones or those below `skip`."""
-    return (entry.path for entry in walk(folder, *skip) if not entry.reason)
+    return (
+        entry.path
+        for entry in walk(folder, *skip)
+        if not (entry.reason or named_container(entry.path))
+    )
 
 
 @contextmanager

@@ -47,6 +47,7 @@ class Jpeg(PilDocument):
     name = codec = "JPEG"
     suffixes = (".jpg", ".jpeg", ".jpe", ".jfif", ".jif", ".mpo")
     media_type = "image/jpeg"
+    has_pages = True
     signature = rb"\xff\xd8\xff"
     new_options: ClassVar[dict[str, Any]] = {"quality": 95, "subsampling": 0}
     new_modes = ("L", "RGB")

@@ -2,6 +2,7 @@
 
 import io
 import os
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,14 @@ from PIL import Image
 
 from unletter.errors import ImageError
 from unletter.formats.blocks import Blocks
+from unletter.formats.document import Document
 from unletter.formats.frame import Edit, Frame, edited
 from unletter.formats.images import shown_on_white
 from unletter.formats.metadata import Metadata
 from unletter.formats.pil import PilFrame, upright_image
-from unletter.formats.registry import open_document, rewrite_file
+from unletter.formats.registry import open_document
 
+Frames = Callable[[Document], Iterator[Frame]]
 HARMLESS_INFO = ("transparency", "duration", "loop", "background")
 
 
@@ -30,20 +33,23 @@ def _described(image: Image.Image, metadata: Metadata) -> Image.Image:
     return image
 
 
-def _from_path(path: Path, edit: Edit, strip_metadata: bool) -> Image.Image:
-    document, stream = open_document(path), io.BytesIO()
-    if document.extent.frames == 1:
-        (frame,) = edited(document.frames(), edit)
+def _written(document: Document, frames: Frames, strip_metadata: bool) -> io.BytesIO:
+    document.write(frames(document), stream := io.BytesIO(), strip_metadata)
+    return stream
+
+
+def _from_path(path: Path, frames: Frames, strip_metadata: bool) -> Image.Image:
+    if (document := open_document(path)).extent.frames == 1:
+        (frame,) = frames(document)
         image = frame.image() if frame.info.get("exif") else upright_image(frame)
         return _described(image, Metadata(strip_metadata))
-    document.write(edited(document.frames(), edit), stream, strip_metadata)
-    return Image.open(stream)
+    return Image.open(_written(document, frames, strip_metadata))
 
 
-def rewritten(image: object, edit: Edit, strip_metadata: bool) -> Any:
-    """The caller's own object is never changed."""
+def rewritten(image: object, edit: Edit, frames: Frames, strip_metadata: bool) -> Any:
+    """`edit` erases a lone frame, and `frames` a file's. The caller's object is never changed."""
     if isinstance(image, bytes):
-        return rewrite_file(image, edit, strip_metadata)
+        return _written(open_document(image), frames, strip_metadata).getvalue()
     if isinstance(image, np.ndarray):
         (frame,) = edited([Frame.of_array(image.copy())], edit)
         return frame.pixels.reshape(image.shape)
@@ -52,7 +58,7 @@ def rewritten(image: object, edit: Edit, strip_metadata: bool) -> Any:
         return _described(frame.image(), Metadata(strip_metadata))
     if isinstance(image, str | os.PathLike):
         try:
-            return _from_path(Path(image), edit, strip_metadata)
+            return _from_path(Path(image), frames, strip_metadata)
         except ImageError as error:
             raise ImageError(f"{os.fspath(image)}: {error}") from error
     raise _wrong_kind(image)

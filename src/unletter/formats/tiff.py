@@ -46,6 +46,7 @@ class Tiff(PilDocument):
     name = codec = "TIFF"
     suffixes = (".tif", ".tiff")
     media_type = "image/tiff"
+    has_pages = True
     signature = rb"(?!.{128}DICM)(?:II[*+]\0|MM\0[*+])"
     new_modes = ("1", "L", "LA", "I;16", "P", "RGB", "RGBA")
 

@@ -55,8 +55,8 @@ class Patch:
 
     def touched(self, alpha: np.ndarray) -> Box:
         """The part of `core` that a patch-sized `alpha` can change."""
-        x, y, width, height = cv2.boundingRect(cv2.compare(alpha, 0, cv2.CMP_GT))
-        edges = (round(edge / self.scale) for edge in Box(x, y, x + width, y + height).grown(2))
+        used = Box.of_mask(cv2.compare(alpha, 0, cv2.CMP_GT))
+        edges = (round(edge / self.scale) for edge in used.grown(2))
         return Box(*edges).moved(*self.window[:2]).within(self.core)
 
     def enlarged(self, array: np.ndarray, part: Box) -> np.ndarray:

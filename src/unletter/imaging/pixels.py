@@ -80,3 +80,17 @@ def hull(mask: np.ndarray) -> np.ndarray:
     if contours:
         cv2.fillConvexPoly(shape, cv2.convexHull(np.concatenate(contours)), 1)
     return shape > 0
+
+
+def interpolated(picture: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """Everywhere, the mean of the nearest pixels that have weight: push-pull interpolation."""
+    weights = (weights / max(weights.max(), 1e-9)).astype(np.float32)[..., None]
+    levels = [np.dstack([picture * weights, weights])]
+    while max(levels[-1].shape[:2]) > 1:
+        levels.append(cv2.pyrDown(levels[-1], borderType=cv2.BORDER_REPLICATE))
+    mean = levels[-1][..., :-1] / (levels[-1][..., -1:] + np.float32(1e-12))
+    for number in range(len(levels) - 2, 0, -1):
+        sums, trust = levels[number], np.float32(0.05 / 2**number)
+        coarse = np.atleast_3d(cv2.resize(mean, sums.shape[1::-1]))
+        mean = (sums[..., :-1] + trust * coarse) / (sums[..., -1:] + trust)
+    return np.atleast_3d(cv2.resize(mean, picture.shape[1::-1]))

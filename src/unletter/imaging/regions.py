@@ -54,6 +54,12 @@ class Box(NamedTuple):
         return cls(0, 0, image.shape[1], image.shape[0])
 
     @classmethod
+    def of_mask(cls, mask: np.ndarray) -> "Box":
+        """Around what is set in it."""
+        left, top, width, height = cv2.boundingRect(mask)
+        return cls(left, top, left + width, top + height)
+
+    @classmethod
     def around(cls, points: np.ndarray) -> "Box":
         left, top, width, height = cv2.boundingRect(np.asarray(points, np.float32))
         return cls(left, top, left + width, top + height)

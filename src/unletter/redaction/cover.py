@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 
 from unletter.formats.blocks import Blocks
-from unletter.imaging.pixels import as_bytes, dilated
+from unletter.imaging.pixels import as_bytes, dilated, interpolated
 from unletter.imaging.regions import Box, Region, region_mask
-from unletter.redaction.fill import apart, filled, spread, usual
+from unletter.redaction.fill import apart, filled, usual
 from unletter.redaction.sketch import STEP, sketched
 from unletter.redaction.turn import Turn
 
@@ -92,7 +92,7 @@ class _Place:
         ground = filled(brightness, far, self.turn, self.size, grain + error / 2, False)
         shows = apart(brightness, ground) > FAINTEST
         wanted &= dilated(shows.view(np.uint8), 1) > 0
-        foreign = apart(brightness, spread(brightness, self.hole)) > 2 * FAINTEST + 2 * grain
+        foreign = apart(brightness, interpolated(brightness, self.hole)) > 2 * FAINTEST + 2 * grain
         bled = far & (dilated(self.hole.view(np.uint8), BLEED) > 0)
         wider = replace(self, hole=bled, foreign=foreign)
         shared = far & wanted & ~wider.hole

@@ -5,7 +5,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import as_bytes, dilated
+from unletter.imaging.pixels import as_bytes, dilated, interpolated
 from unletter.imaging.regions import Box
 from unletter.redaction.turn import Turn
 
@@ -22,20 +22,6 @@ def usual(picture: np.ndarray, side: int) -> np.ndarray:
     """The median around each pixel: the picture without its letters, rules and grain."""
     planes = cv2.split(as_bytes(picture))
     return np.dstack([cv2.medianBlur(plane, side | 1) for plane in planes]).astype(np.float32)
-
-
-def spread(picture: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """Everywhere, the mean of the nearest pixels that have weight: push-pull interpolation."""
-    weights = (weights / max(weights.max(), 1e-9)).astype(np.float32)[..., None]
-    levels = [np.dstack([picture * weights, weights])]
-    while max(levels[-1].shape[:2]) > 1:
-        levels.append(cv2.pyrDown(levels[-1], borderType=cv2.BORDER_REPLICATE))
-    mean = levels[-1][..., :-1] / (levels[-1][..., -1:] + np.float32(1e-12))
-    for number in range(len(levels) - 2, 0, -1):
-        sums, trust = levels[number], np.float32(0.05 / 2**number)
-        coarse = np.atleast_3d(cv2.resize(mean, sums.shape[1::-1]))
-        mean = (sums[..., :-1] + trust * coarse) / (sums[..., -1:] + trust)
-    return np.atleast_3d(cv2.resize(mean, picture.shape[1::-1]))
 
 
 def _rows_continued(
@@ -92,14 +78,14 @@ def filled(
     view, unknown = turn.view(picture, window), turn.view(hole * np.float32(1), window)[..., 0] > 0
     rim, around = ((dilated(unknown.view(np.uint8), width) > 0) & ~unknown for width in (1, 3))
     even = EVEN + 2 * noise
-    view = np.where(unknown[..., None], spread(view, around), view)
+    view = np.where(unknown[..., None], interpolated(view, around), view)
     # Letters and rules that touch the rim are no ground.
     square = np.ones((3, 3), np.uint8)
     slopes = apart(*np.atleast_3d(cv2.dilate(view, square), cv2.erode(view, square)))
     oddness = (apart(view, usual(view, 2 * size)) + slopes / 1.5) / even
     if foreign is not None:
         oddness += 4 * turn.view(foreign * np.float32(1), window)[..., 0]
-    ground = spread(view, rim / (1 + oddness**4))
+    ground = interpolated(view, rim / (1 + oddness**4))
     if not is_drawn:
         return turn.view_back(np.where(unknown[..., None], ground, view), window, frame)
     level = _rows_continued(view, unknown, ground, 3 * size)

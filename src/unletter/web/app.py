@@ -16,14 +16,16 @@ from unletter.bulk.report import Record, place_of, region_record, secrets_in
 from unletter.eraser import Eraser
 from unletter.errors import UnletterError, UsageError
 from unletter.finding.line import Kind
-from unletter.formats.frame import Frame, edited
+from unletter.formats.frame import Frame
 from unletter.formats.images import png_bytes, read_rgb
 from unletter.formats.masks import read_mask
+from unletter.formats.planes import Plane
 from unletter.formats.registry import open_document
 from unletter.imaging.pixels import scaled
 from unletter.imaging.regions import Region
 from unletter.redaction import SecretKind
 from unletter.selection import Selection, parse_box
+from unletter.stills import Result
 from unletter.web.guard import Guard
 
 MAX_UPLOAD_BYTES, MAX_AT_ONCE = 100 * 2**20, 3
@@ -147,13 +149,13 @@ def create_app(
         )
         erased, remaining = list[Record](), list[Record]()
 
-        def edit(frame: Frame) -> None:
-            for _, result in eraser.process_frame(frame, selection):
-                erased.extend(region_record(line, words=False) for line in result.erased)
-                remaining.extend(region_record(line, words=False) for line in result.remaining)
+        def note(_: Frame, __: Plane, result: Result) -> None:
+            erased.extend(region_record(line, words=False) for line in result.erased)
+            remaining.extend(region_record(line, words=False) for line in result.remaining)
 
         document, stream = open_document(image), io.BytesIO()
-        document.write(edited(document.frames(), edit), stream, strip_metadata or selection.redacts)
+        frames = eraser.erased_frames(document, lambda _: selection, note)
+        document.write(frames, stream, strip_metadata or selection.redacts)
         headers = _outcome(erased, remaining, selection.redacts)
         return Response(stream.getvalue(), headers=headers, media_type=document.media_type)
 

@@ -13,6 +13,7 @@ from unletter.formats.registry import open_document
 from unletter.runtime.console import say
 from unletter.training.settings import Settings
 from unletter_synth.material.study_cache import check_size
+from unletter_synth.material.video_frames import sampled_frames, videos_in
 from unletter_synth.rendering.fonts import check_fonts
 
 HEADERS_READ = 1000
@@ -35,6 +36,15 @@ def _readable(sources: list[Source]) -> list[Source]:
     for problem in bad:
         say(f"skipped {problem}")
     return good
+
+
+def _sources_in(place: Path, output: Path) -> list[Source]:
+    videos = videos_in(place, output) if place.exists() else []
+    has_pictures = not videos or (place.is_dir() and any(walk_images(place, output)))
+    pictures = find_sources(place, output) if has_pictures else []
+    if not (sources := pictures + sampled_frames(videos, output / "frames")):
+        raise UsageError(f"{place} holds no video that can be read")
+    return sources
 
 
 def retouched_sources(place: Path) -> list[Source]:
@@ -64,7 +74,7 @@ def prepared(
     `reads` asks for the detector even if all the images have boxes.
     """
     check_fonts(settings.fonts)
-    sources = _readable([source for path in images for source in find_sources(path, output)])
+    sources = _readable([source for path in images for source in _sources_in(path, output)])
     pairs = retouched_sources(Path(settings.pairs)) if settings.pairs else []
     changes: dict[str, object] = {
         name: [str(Path(place).expanduser().absolute()) for place in getattr(settings, name)]

@@ -1,0 +1,1 @@
+"""Video files, through PyAV. Only `kinds` may be imported without the `video` extra."""

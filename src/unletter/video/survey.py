@@ -1,0 +1,226 @@
+"""The first pass: searching a frame now and then, and following each line through those between.
+
+A frame's mask is made of what was seen at the search before it and at the one after it. So what
+one of them misses the other has, and text that scrolls in is covered from its first frame.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from unletter.finding.line import Line
+from unletter.formats.moment import Moment
+from unletter.imaging.pixels import as_bytes, resized
+from unletter.imaging.regions import Box, bounding_box, region_mask, share_inside
+from unletter.selection import Selection
+from unletter.stills import StillEraser
+from unletter.video.sighting import SAME, Match, Offset, Sighting
+from unletter.video.span import SHORTEST_S, Run, Span
+
+SEARCH_EVERY_S = 0.45
+REMEMBERED_S, REMEMBERED_BYTES = 2.5, 200e6
+"""How far back a line is followed, as through a fade."""
+OVERLAY_PIXELS = 960 * 540
+"""Overlays are made to be read on a small screen, so they are searched for at this size."""
+FADE_FRAMES = 2
+"""A fade's faintest frames cannot be told from the ground, so it is taken to last this longer."""
+UNCHANGED = 12
+STILL = 0, 0
+
+
+class Seen(NamedTuple):
+    number: int
+    start: float
+    end: float
+    grey: np.ndarray
+
+
+@dataclass(eq=False)
+class Trail:
+    """A sighting, as far as it has been followed."""
+
+    sighting: Sighting
+    span: Span
+    first: int
+    text: np.ndarray
+    """The mask of all the lines in its own frame."""
+    earlier: list[Offset] = field(default_factory=list)
+    """From the frame before its own, backwards."""
+    path: list[Offset] = field(default_factory=lambda: [STILL])
+    match: Match | None = None
+
+    @property
+    def line(self) -> Line:
+        return self.sighting.line.mapped(1, self.path[-1])
+
+    def settles(self, line: Line) -> bool:
+        """Whether the line is this one, unchanged, and its ink was taken from two frames."""
+        match = self.match
+        is_steady = match and match.offset == STILL and 0.9 < match.strength < 1.1
+        if not (is_steady and match and self.span.runs) or match.changed.any():
+            return False
+        around = self.line.grown(self.line.thickness / 6)
+        return _is_same(self.line, line) and share_inside(line, around) > 0.99
+
+    def note_motion(self, path: list[Offset], grey: np.ndarray) -> None:
+        kept = (
+            self.sighting.ground_kept(grey, at, self.text, path[-1]) for at in (path[-1], STILL)
+        )
+        self.span.note_motion(path, *kept)
+
+    def note_end(self, path: list[Offset], grey: np.ndarray) -> None:
+        """`grey` is the first frame without it."""
+        if len(path) > 1 and set(path) == {STILL}:
+            self.span.comes_or_goes_alone |= (
+                self.sighting.ground_kept(grey, STILL, self.text, STILL) > SAME
+            )
+
+    def close(self) -> None:
+        offsets = np.array([*reversed(self.earlier), *self.path], np.int16)
+        self.span.runs.append(
+            Run(
+                self.sighting.line, self.sighting.stencil(), self.first - len(self.earlier), offsets
+            )
+        )
+
+
+def _is_fading(match: Match | None) -> bool:
+    return bool(match and match.strength < 0.7)
+
+
+class Survey:
+    def __init__(self, eraser: StillEraser, selection: Selection, every_s: float, read: bool):
+        self._eraser, self._selection, self._every_s = eraser, selection, every_s
+        self._reads = read or selection.needs_text
+        self._recent, self._trails = deque[Seen](), list[Trail]()
+        self._searched: Seen | None = None
+        self._spans: list[Span] = []
+
+    def spans(self, moments: Iterable[Moment]) -> list[Span]:
+        last = None
+        for moment in moments:
+            self._take(last := moment)
+        if last and self._searched and self._searched.number < last.number:
+            self._search(last, Box.of(last.grey), [])
+        for trail in self._trails:
+            self._close(trail, self._recent[-1])
+        return self._spans
+
+    def _take(self, moment: Moment) -> None:
+        recent, frame = self._recent, Box.of(moment.grey)
+        recent.append(now := Seen(moment.number, moment.start, moment.end, moment.grey))
+        while len(recent) > 2 and (
+            now.start - recent[1].start > REMEMBERED_S
+            or len(recent) * frame.area > REMEMBERED_BYTES
+        ):
+            recent.popleft()
+        lost = [trail for trail in self._trails if not self._followed(trail, now)]
+        self._trails = [trail for trail in self._trails if trail not in lost]
+        if self._is_due(now):
+            self._searched = now
+            self._search(moment, frame, lost)
+        elif lost := [trail for trail in lost if self._matters(trail.span)]:
+            # Its place may hold the next line, or the same one grown or turned.
+            reach = round(2 * max(trail.line.thickness for trail in lost))
+            near = bounding_box(trail.line for trail in lost).grown(reach)
+            self._search(moment, near.within(frame), lost)
+
+    def _is_due(self, now: Seen) -> bool:
+        if not (last := self._searched):
+            return True
+        if now.start - last.start < self._every_s:
+            return False
+        return cv2.norm(now.grey, last.grey, cv2.NORM_INF) > UNCHANGED * bool(self._every_s)
+
+    def _matters(self, span: Span) -> bool:
+        if not self._selection.overlay:
+            return any(span.chosen)
+        return span.overlay_odds > 0 or (not span.motions and min(span.looks) > 0)
+
+    def _followed(self, trail: Trail, now: Seen) -> bool:
+        path = trail.path
+        if match := trail.sighting.found_in(now.grey, path[-1], path[-2:][0]):
+            path.append(match.offset)
+            trail.match, trail.span.end = match, max(trail.span.end, now.end)
+            return True
+        trail.note_end(path, now.grey)
+        self._close(trail, self._recent[-2], FADE_FRAMES * _is_fading(trail.match))
+        return False
+
+    def _close(self, trail: Trail, last: Seen, more: int = 0) -> None:
+        trail.note_motion(trail.path, last.grey)
+        trail.path += trail.path[-1:] * more
+        trail.close()
+
+    def _lines(self, image: np.ndarray, window: Box, frame: Box) -> list[Line]:
+        """In the frame's pixels. `image` is its part in the window."""
+        finder, pointed = self._eraser.finder, self._selection.area(frame)
+        scale = min(1, (OVERLAY_PIXELS / frame.area) ** 0.5) if self._selection.overlay else 1
+        size = round(window.width * scale), round(window.height * scale)
+        small = resized(image, *size)
+        pointed = None if pointed is None else resized(pointed[window.slices], *size)
+        lines = finder.with_kinds(small, finder.find(small, pointed, self._selection.overlay))
+        back = window.width / small.shape[1], window.height / small.shape[0]
+        lines = [replace(line.mapped(back), reading=None) for line in lines]
+        return finder.with_text(image, lines, doubtful=True) if self._reads else lines
+
+    def _search(self, moment: Moment, window: Box, lost: Sequence[Trail]) -> None:
+        now, frame = self._recent[-1], Box.of(moment.grey)
+        if not window.area:
+            return
+        image = as_bytes(moment.view(window))
+        lines = [line.mapped(1, window[:2]) for line in self._lines(image, window, frame)]
+        chosen = replace(self._selection, overlay=False).divided(lines, frame)[0]
+        text = region_mask((p for r in lines for p in r.grown(3 + r.thickness / 6)), frame)
+        waiting, renewed, fresh = list(self._trails), set[Trail](), []
+        for line in lines:
+            if trail := next((trail for trail in waiting if trail.settles(line)), None):
+                trail.span.note_sighting(line, line in chosen)
+                trail.note_motion(trail.path, now.grey)
+            else:
+                fresh.append(line)
+        holes = self._eraser.holes(image, [r.mapped(1, (-window.left, -window.top)) for r in fresh])
+        for line, (box, hole) in zip(fresh, holes, strict=True):
+            if not hole.any():
+                continue
+            sighting = Sighting(line, box.moved(*window[:2]), hole, now.grey)
+            # What was lost at once, as a counter is with each frame, goes on in what is there now.
+            brief = [t for t in lost if len(t.path) < 3 or t.span.end - t.span.start < SHORTEST_S]
+            same = [t for t in (*waiting, *brief) if _is_same(t.line, line)]
+            span = same[0].span if same else Span(line, now.start, now.end)
+            self._spans += [span] * (not same)
+            span.end = now.end
+            span.note_sighting(line, line in chosen)
+            self._trails.append(trail := Trail(sighting, span, now.number, text))
+            self._follow_back(trail, max((old.first for old in same), default=-1))
+            renewed.update(old for old in same if share_inside(old.line, lines) > 0.8)
+        for trail in waiting:
+            if trail in renewed:
+                self._trails.remove(trail)
+                self._close(trail, now)
+            elif window == frame and not any(_is_same(trail.line, line) for line in lines):
+                trail.span.scores.append(0)
+
+    def _follow_back(self, trail: Trail, until: int) -> None:
+        path, match, oldest = [STILL], None, self._recent[-1]
+        for seen in list(self._recent)[-2::-1]:
+            if seen.number <= until:
+                break
+            if not (found := trail.sighting.found_in(seen.grey, path[-1], path[-2:][0])):
+                trail.note_end(path, seen.grey)
+                trail.earlier += path[-1:] * min(FADE_FRAMES * _is_fading(match), seen.number + 1)
+                break
+            path.append((match := found).offset)
+            trail.earlier.append(found.offset)
+            trail.span.start = min(trail.span.start, (oldest := seen).start)
+        trail.note_motion(path, oldest.grey)
+
+
+def _is_same(first: Line, second: Line) -> bool:
+    small, large = sorted((first, second), key=lambda line: line.area)
+    is_alike = max(small.thickness, large.thickness) < 2 * min(small.thickness, large.thickness)
+    return is_alike and share_inside(small, [large]) > 0.6
