@@ -37,6 +37,7 @@ class Bench:
     quick: bool
     """Tiny sizes, to see that it runs."""
     detectors: tuple[str, ...]
+    footage: Path | None = None
 
     def size(self, full: int, quick: int) -> int:
         return quick if self.quick else full

@@ -52,6 +52,12 @@ def test_subtitles_go_from_their_first_frame_to_their_last_and_the_true_ground_i
     assert times == pytest.approx([3, 11, 11, 21], abs=1.1)
 
 
+def test_one_short_word_between_two_searches_goes(erased):
+    grounds = panned(scenery(1), 22, (1, 0))
+    frames = [subtitled(f, "No.", (140, 138)) if 6 <= n < 14 else f for n, f in enumerate(grounds)]
+    assert worst_errors(erased(frames)[0], grounds).max() < UNSEEN
+
+
 def test_nothing_is_carried_across_a_cut(erased):
     marked = scenery(2)
     marked[125:150, 60:200] = marked[125:150, 60:200] // 4 + 190

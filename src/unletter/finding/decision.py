@@ -54,13 +54,10 @@ class Decision:
         candidate: Candidate,
         ink: Callable[[Line], np.ndarray],
         read: Callable[[Line], Reading] | None,
-        is_boxed: bool,
     ) -> Line:
-        """With its score. `read` is None where PaddleOCR is not in use, and `is_boxed` says
-        whether it has looked for lines too.
-        """
+        """With its score. `read` is None where PaddleOCR is not in use."""
         line = candidate.line
-        witness = _box_odds(line.detected) if is_boxed else 0.0
+        witness = _box_odds(line.detected) if read else 0.0
         odds = self.first_odds(candidate) + witness
         if abs(odds) < SETTLED:
             odds = self._odds(candidate.evidence, ink(line)) + witness

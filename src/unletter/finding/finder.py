@@ -85,11 +85,11 @@ class TextFinder:
     ) -> list[Line]:
         """From top to bottom. Within the mask `pointed_at`, the user is a witness too.
 
-        `quickly`, PaddleOCR only reads what the locator doubts, unless it is the one detector.
+        `quickly`, only what the locator takes for text is judged, unless PaddleOCR alone detects.
         """
         ocr = None if quickly and self.detector != "paddle" else self.ocr
         boxes = ocr.detect(image) if ocr else []
-        read = cache(partial(self.ocr.read, image)) if self.ocr else None
+        read = cache(partial(ocr.read, image)) if ocr else None
         if read and self.detector == "paddle":
             legible = (replace(box, reading=read(box), score=box.detected) for box in boxes)
             return joined([box for box in legible if box.reading and reading_odds(box.reading) > 1])
@@ -103,8 +103,9 @@ class TextFinder:
             _with_witnesses(found),
             key=lambda c: (not c.line.located, -self._decision.first_odds(c)),
         )
+        ranked = [c for c in ranked if not quickly or self._decision.first_odds(c) > 0]
         for candidate in (c for c in ranked if not repeats(c.line, lines, read)):
-            line = self._decision.judged(candidate, ink, read, is_boxed=bool(ocr))
+            line = self._decision.judged(candidate, ink, read)
             is_meant = pointed_at is not None and covered_share(line, pointed_at) > 0.5
             lines += [line] * (line.score >= (POINTED_AT if is_meant else LIKELY))
         return joined(lines)

@@ -158,6 +158,17 @@ def outlines(mask: np.ndarray) -> list[Region]:
     ]
 
 
+def merged(boxes: Iterable[Box], frame: Box) -> list[Box]:
+    """Within the frame, and each joined with those that it overlaps."""
+    apart: list[Box] = []
+    for box in (box.within(frame) for box in boxes):
+        while met := [other for other in apart if other.within(box).area]:
+            apart = [other for other in apart if other not in met]
+            box = Box.around(np.concatenate([other.corners() for other in (box, *met)]))
+        apart += [box] * bool(box.area)
+    return apart
+
+
 def neighbours(regions: Sequence[Region], reach: float) -> list[np.ndarray]:
     """For each, the indices of the others whose boxes come within `reach` of its thickness."""
     boxes = np.array([region.box for region in regions]).reshape(-1, 4)

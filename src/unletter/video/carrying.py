@@ -6,6 +6,7 @@ has passed that of a guess. A sweep backwards brings what later frames know bett
 """
 
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple, Protocol
 
 import cv2
@@ -19,7 +20,7 @@ from unletter.video.flow import Flow
 UNKNOWN, NOISE = 200.0, 1.5
 DOUBT_PER_STEP, DOUBT_PER_MISFIT = 0.02, 0.15
 RIM, COARSE = 8, 4
-FRAMES_PER_GUESS, LEAST_GUESSED, COST_OF_A_GUESS = 8, 100, 2000
+FRAMES_PER_GUESS, LEAST_GUESSED, COST_OF_A_GUESS = 12, 100, 8000
 """Guesses are slow, so they may cover a hole only this often. The other two are in pixels."""
 EASING_FRAMES = 8
 
@@ -53,11 +54,14 @@ def _stepped(
     source: np.ndarray, places: np.ndarray, own: np.ndarray, hole: np.ndarray
 ) -> np.ndarray:
     """(H, W, 4), colours and doubt: `source` from its `places`, fitted to the rim of `own`."""
-    # Repeated, a cubic makes stripes of any grain, and a linear one a blur.
-    moved = cv2.remap(source, places, None, cv2.INTER_LANCZOS4, None, cv2.BORDER_REPLICATE)
-    doubt = cv2.remap(
-        source[..., 3], places, None, cv2.INTER_LINEAR, None, cv2.BORDER_CONSTANT, UNKNOWN
-    )
+    moved = cv2.remap(source, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    # Repeated, that is a blur, and a cubic makes stripes of any grain. Lanczos is slow, so its
+    # detail is taken from the green alone.
+    green = cv2.extractChannel(source, 1)
+    green = cv2.remap(green, places, None, cv2.INTER_LANCZOS4, None, cv2.BORDER_REPLICATE)
+    doubt = cv2.extractChannel(moved, 3)
+    doubt[cv2.inRange(places, (-1, -1), source.shape[1::-1]) == 0] = UNKNOWN
+    moved += cv2.cvtColor(green - cv2.extractChannel(moved, 1), cv2.COLOR_GRAY2RGBA)
     misfit = own - moved
     misfit[..., 3] = np.abs(misfit[..., 1])
     inside = _inward(misfit, (hole == 0) / (1 + doubt))
@@ -91,7 +95,7 @@ class Carrier:
         flow_scale: float,
     ):
         self._moments, self._holes, self._area = list(moments), list(holes), area
-        self._flow, self._flows = Flow(area, flow_scale), dict[int, np.ndarray]()
+        self._flow, self._flows = Flow(area, flow_scale), dict[int, Future[np.ndarray]]()
         self._before, self._states = before, dict[int, np.ndarray]()
         if before:  # last in the lists, so that it has the index -1
             self._moments.append(before.moment)
@@ -101,8 +105,14 @@ class Carrier:
 
     def filled(self, guess: Guess) -> dict[int, np.ndarray]:
         """For each frame that has a hole, the area as (H, W, 4) colours and doubt."""
-        self._sweep_forwards(guess)
-        self._sweep_backwards()
+        first = 0 if self._before else 1
+        needed = {
+            n for index in self._holed for n in (index, index + 1) if first <= n < self._count
+        }
+        with ThreadPoolExecutor(1) as beside:
+            self._flows = {index: beside.submit(self._flow_into, index) for index in sorted(needed)}
+            self._sweep_forwards(guess)
+            self._sweep_backwards()
         return self._states
 
     def _state(self, index: int) -> np.ndarray:
@@ -113,11 +123,8 @@ class Carrier:
         return state
 
     def _flow_into(self, index: int) -> np.ndarray:
-        if index not in self._flows:
-            greys = self._moments[index - 1].grey, self._moments[index].grey
-            holes = self._holes[index - 1] | self._holes[index]
-            self._flows[index] = self._flow.between(*greys, holes)
-        return self._flows[index]
+        greys = self._moments[index - 1].grey, self._moments[index].grey
+        return self._flow.between(*greys, self._holes[index - 1] | self._holes[index])
 
     def _part(self, index: int) -> Box:
         return Box.of_mask(hole := self._holes[index]).grown(RIM).within(Box.of(hole))
@@ -128,7 +135,7 @@ class Carrier:
             state, part = self._state(index), self._part(index)
             own, hole = state[part.slices], self._holes[index][part.slices]
             if index or self._before:
-                places = self._flow.places(self._flow_into(index), part)
+                places = self._flow.places(self._flows[index].result(), part)
                 cv2.copyTo(_stepped(self._state(index - 1), places, own, hole), hole, own)
             else:
                 own[hole > 0] = UNKNOWN
@@ -139,13 +146,17 @@ class Carrier:
                 continue
             doubt = _doubt_of_a_guess(own, hole)
             wanted = cv2.compare(carried, 1.3 * doubt, cv2.CMP_GT)
+            wanted = cv2.morphologyEx(wanted, cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
             if is_lost or cv2.countNonZero(wanted) > LEAST_GUESSED:
                 again = np.zeros_like(self._holes[index])
                 again[part.slices] = wanted = hole if is_lost else dilated(wanted, RIM) & hole
                 fresh = guess(index, self._area, state[..., :3], again, is_lost)[part.slices]
                 share = _share(carried, doubt) * (wanted > 0)
                 own[:] = blended(own.copy(), np.dstack([fresh, doubt]), share)
-                credit -= 0 if is_lost else cv2.countNonZero(wanted) + COST_OF_A_GUESS
+                parts = cv2.connectedComponents(dilated(wanted, RIM))[0] - 1
+                credit -= 0 if is_lost else cv2.countNonZero(wanted) + parts * COST_OF_A_GUESS
+            else:
+                credit -= COST_OF_A_GUESS
 
     def _sweep_backwards(self) -> None:
         # The frame before these is written already, so what it lacked may only come in slowly.
@@ -153,7 +164,11 @@ class Carrier:
         for index in (index for index in reversed(self._holed) if index < self._count - 1):
             part = self._part(index)
             own, hole = self._states[index][part.slices], self._holes[index][part.slices]
-            places = self._flow.places(-self._flow_into(index + 1), part)
-            later = _stepped(self._state(index + 1), places, own, hole)
+            places = self._flow.places(-self._flows[index + 1].result(), part)
+            source, few = self._state(index + 1), np.s_[::COARSE, ::COARSE]
+            doubts = cv2.remap(source, places[few], None, cv2.INTER_NEAREST)[..., 3]
+            if np.count_nonzero(own[few][..., 3] > doubts + 0.5) * COARSE**2 < LEAST_GUESSED:
+                continue
+            later = _stepped(source, places, own, hole)
             share = _share(own[..., 3], later[..., 3]) * (hole > 0) * min(1, (index + 1) / easing)
             own[:] = blended(own.copy(), later, share)

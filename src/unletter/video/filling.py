@@ -12,7 +12,7 @@ import numpy as np
 from unletter.finding.line import Line
 from unletter.formats.moment import Moment
 from unletter.imaging.pixels import as_bytes, dilated
-from unletter.imaging.regions import Box, outlines, region_mask
+from unletter.imaging.regions import Box, merged, outlines, region_mask
 from unletter.selection import Selection
 from unletter.stills import AROUND_MARKS, StillEraser
 from unletter.video.carrying import Carried, Carrier
@@ -109,17 +109,6 @@ def _stretches(plans: Iterable[Planned[M]]) -> Iterator[list[Planned[M]]]:
     yield from [stretch] * bool(stretch)
 
 
-def _areas(hole: np.ndarray, margin: int) -> list[Box]:
-    """Boxes around its parts, which do not overlap."""
-    covered, boxes = np.zeros_like(hole), [r.box.grown(margin) for r in outlines(hole)]
-    while True:
-        for box in boxes:
-            covered[box.within(Box.of(hole)).slices] = 255
-        count, boxes = len(boxes), [region.box for region in outlines(covered)]
-        if len(boxes) == count:
-            return boxes
-
-
 class Filling:
     def __init__(self, eraser: StillEraser):
         self._eraser = eraser
@@ -163,7 +152,7 @@ class Filling:
             near = [r.mapped(1, (-area.left, -area.top)) for r in lines if r.box.within(area).area]
             return self._eraser.filled(as_bytes(picture), near, hole, is_whole).astype(np.float32)
 
-        for area in _areas(ever, round(AROUND / scale)):
+        for area in merged([r.box.grown(round(AROUND / scale)) for r in outlines(ever)], frame):
             holes = [plan.hole[area.slices] for plan in shot]
             for index, state in Carrier(moments, holes, area, before, scale).filled(guess).items():
                 moments[index].put(area, state[..., :3], shot[index].mask_in(area))

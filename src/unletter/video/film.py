@@ -28,7 +28,9 @@ M = TypeVar("M", bound=Moment)
 Progress = Callable[[float], object]
 """Is told the share that is done, after each frame. It may raise, to stop the work."""
 Outliner = Callable[[np.ndarray, Result], np.ndarray]
-SURVEY_SHARE = 0.4
+SURVEY_SHARE = 0.3
+SOMETIMES, SURELY = 0.4, 0.8
+"""Mean scores. Text is found again and again, and what only looks like it now and then."""
 
 
 class Shown(NamedTuple):
@@ -53,14 +55,14 @@ class VideoResult:
 
 def _divided(spans: Sequence[Span], selection: Selection) -> tuple[list[Span], list[Span]]:
     """Those that go, and those that stay."""
-    if selection.overlay:
-        spans = [span for span in spans if span.is_text]
-    going = [
-        span
-        for span in spans
-        if span.is_chosen(selection) and (span.overlay_odds > 0 or not selection.overlay)
-    ]
-    return going, [span for span in spans if span not in set(going)]
+    going, staying = list[Span](), list[Span]()
+    for span in spans:
+        is_overlay = span.score > SOMETIMES and span.overlay_odds > 0
+        if span.is_chosen(selection) and (is_overlay or not selection.overlay):
+            going.append(span)
+        elif span.score > SURELY or not span.is_chosen(selection):
+            staying.append(span)
+    return going, staying
 
 
 def _told(moments: Iterable[M], count: int, progress: Progress, *shares: float) -> Iterator[M]:

@@ -39,6 +39,8 @@ class Flow:
         )
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(0)
+        self._search.setPatchStride(6)
+        self._search.setGradientDescentIterations(8)
 
     def between(self, before: np.ndarray, now: np.ndarray, holes: np.ndarray) -> np.ndarray:
         """Small (H, W, 2): from each pixel of `now` to where it was, in the frame's pixels.

@@ -68,6 +68,7 @@ class Sighting:
         self._across = int(self.box.height > 1.5 * self.box.width)
         step = max(6, round(self.line.thickness / 2))
         self._cells = np.arange(0, self.hole.shape[1 - self._across], step)
+        self._missed = np.zeros_like(self.hole)
         self._restless = np.zeros(len(self._cells), bool)
 
     def _by_cell(self, plane: np.ndarray) -> np.ndarray:
@@ -105,13 +106,26 @@ class Sighting:
             self._restless |= match.changed
         return match
 
+    def add(self, box: Box, hole: np.ndarray) -> None:
+        """Its hole as another frame gives it."""
+        both = box.within(self.box)
+        mine, theirs = (both.moved(-own.left, -own.top).slices for own in (self.box, box))
+        self._missed[mine] |= hole[theirs]
+
+    def widen(self, shown: np.ndarray, gone: np.ndarray) -> None:
+        """Ink that the network missed lies beside the rest, stays with it and goes with it."""
+        own, shown, gone = (grey[self.box.slices] for grey in (self.grey, shown, gone))
+        is_ink = (cv2.absdiff(own, shown) < 4 * NOISE) & (cv2.absdiff(own, gone) > 25 * NOISE)
+        missed = dilated(self.hole, 2 + round(self.line.thickness / 20)) & ~self.hole
+        self._missed |= dilated(missed * is_ink, 1)
+
     def stencil(self) -> Stencil:
         """Where characters changed, as a clock's do, their whole cells go."""
         restless = np.repeat(
             self._restless, np.diff(self._cells, append=self.hole.shape[1 - self._across])
         )
         cells = np.expand_dims(restless, self._across) * dilated(self._outline, 1)
-        return Stencil.of(self.box, self.hole | cells)
+        return Stencil.of(self.box, self.hole | self._missed | cells)
 
     def ground_kept(
         self, grey: np.ndarray, offset: Offset, text: np.ndarray, shift: Offset

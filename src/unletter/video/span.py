@@ -82,12 +82,11 @@ class Span:
             motion = (
                 max(self.motions) / 2 + motion / 2 + COMES_OR_GOES_ALONE * self.comes_or_goes_alone
             )
-        return fmean(self.looks) + motion + min(0, _odds(fmean(self.scores)) - SURELY_TEXT)
+        return fmean(self.looks) + motion + min(0, _odds(self.score) - SURELY_TEXT)
 
     @property
-    def is_text(self) -> bool:
-        """Text is found again and again. What is found now and then only looks like it."""
-        return fmean(self.scores) > 0.4
+    def score(self) -> float:
+        return fmean(self.scores)
 
     def is_chosen(self, selection: Selection) -> bool:
         """A reading may fail now and then, and never matches by chance."""

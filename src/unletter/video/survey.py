@@ -15,19 +15,23 @@ import numpy as np
 from unletter.finding.line import Line
 from unletter.formats.moment import Moment
 from unletter.imaging.pixels import as_bytes, resized
-from unletter.imaging.regions import Box, bounding_box, region_mask, share_inside
+from unletter.imaging.regions import Box, merged, region_mask, share_inside
 from unletter.selection import Selection
 from unletter.stills import StillEraser
+from unletter.video.arrivals import Arrivals
 from unletter.video.sighting import SAME, Match, Offset, Sighting
 from unletter.video.span import SHORTEST_S, Run, Span
 
 SEARCH_EVERY_S = 0.45
-REMEMBERED_S, REMEMBERED_BYTES = 2.5, 200e6
+CALM_SEARCH_S, GLANCE_S = 2.0, 0.15
+"""While only still overlays matter, searches are rarer, with glances for new ones in between."""
+REMEMBERED_S, REMEMBERED_BYTES = 3.0, 200e6
 """How far back a line is followed, as through a fade."""
 OVERLAY_PIXELS = 960 * 540
 """Overlays are made to be read on a small screen, so they are searched for at this size."""
 FADE_FRAMES = 2
 """A fade's faintest frames cannot be told from the ground, so it is taken to last this longer."""
+INKS = 2
 UNCHANGED = 12
 STILL = 0, 0
 
@@ -52,16 +56,22 @@ class Trail:
     """From the frame before its own, backwards."""
     path: list[Offset] = field(default_factory=lambda: [STILL])
     match: Match | None = None
+    inks: int = 1
+    """From how many frames its ink was taken."""
 
     @property
     def line(self) -> Line:
         return self.sighting.line.mapped(1, self.path[-1])
 
-    def settles(self, line: Line) -> bool:
-        """Whether the line is this one, unchanged, and its ink was taken from two frames."""
+    def is_still(self, line: Line) -> bool:
+        """Whether the line is this one, where it was and as it was."""
         match = self.match
-        is_steady = match and match.offset == STILL and 0.9 < match.strength < 1.1
-        if not (is_steady and match and self.span.runs) or match.changed.any():
+        if (
+            not match
+            or match.offset != STILL
+            or abs(match.strength - 1) > 0.1
+            or match.changed.any()
+        ):
             return False
         around = self.line.grown(self.line.thickness / 6)
         return _is_same(self.line, line) and share_inside(line, around) > 0.99
@@ -72,8 +82,10 @@ class Trail:
         )
         self.span.note_motion(path, *kept)
 
-    def note_end(self, path: list[Offset], grey: np.ndarray) -> None:
-        """`grey` is the first frame without it."""
+    def note_end(self, path: list[Offset], last: np.ndarray, grey: np.ndarray) -> None:
+        """Of the last frame with it, and the first without."""
+        if set(path) == {STILL}:
+            self.sighting.widen(last, grey)
         if len(path) > 1 and set(path) == {STILL}:
             self.span.comes_or_goes_alone |= (
                 self.sighting.ground_kept(grey, STILL, self.text, STILL) > SAME
@@ -99,6 +111,8 @@ class Survey:
         self._recent, self._trails = deque[Seen](), list[Trail]()
         self._searched: Seen | None = None
         self._spans: list[Span] = []
+        self._glanced_at = 0.0
+        self._arrivals: Arrivals | None = None
 
     def spans(self, moments: Iterable[Moment]) -> list[Span]:
         last = None
@@ -123,18 +137,36 @@ class Survey:
         if self._is_due(now):
             self._searched = now
             self._search(moment, frame, lost)
-        elif lost := [trail for trail in lost if self._matters(trail.span)]:
-            # Its place may hold the next line, or the same one grown or turned.
-            reach = round(2 * max(trail.line.thickness for trail in lost))
-            near = bounding_box(trail.line for trail in lost).grown(reach)
-            self._search(moment, near.within(frame), lost)
+            return
+        # The place of a lost line may hold the next one, or the same one grown or turned.
+        lost = [trail for trail in lost if self._matters(trail.span)]
+        lines = [trail.line for trail in lost]
+        places = [r.box.grown(round(1.5 * r.thickness)) for r in lines] + self._glance(now)
+        # Whole rows, since the new line may be any length.
+        for window in merged([box._replace(left=0, right=frame.right) for box in places], frame):
+            self._search(moment, window, lost)
+
+    def _is_calm(self) -> bool:
+        moving = (t for t in self._trails if t.path[-1] != STILL and self._matters(t.span))
+        return bool(self._selection.overlay and self._every_s and not any(moving))
 
     def _is_due(self, now: Seen) -> bool:
         if not (last := self._searched):
             return True
-        if now.start - last.start < self._every_s:
+        is_remembered = self._recent[1].number <= last.number + 1
+        if now.start - last.start < (
+            CALM_SEARCH_S if is_remembered and self._is_calm() else self._every_s
+        ):
             return False
         return cv2.norm(now.grey, last.grey, cv2.NORM_INF) > UNCHANGED * bool(self._every_s)
+
+    def _glance(self, now: Seen) -> list[Box]:
+        if now.start - self._glanced_at < GLANCE_S or not self._is_calm():
+            return []
+        self._glanced_at, frame = now.start, Box.of(now.grey)
+        self._arrivals = self._arrivals or Arrivals(self._recent[0].grey)
+        followed = region_mask((p for t in self._trails for p in t.line.grown(6)), frame)
+        return [box.grown(box.height // 2) for box in self._arrivals.new_in(now.grey, followed)]
 
     def _matters(self, span: Span) -> bool:
         if not self._selection.overlay:
@@ -147,7 +179,7 @@ class Survey:
             path.append(match.offset)
             trail.match, trail.span.end = match, max(trail.span.end, now.end)
             return True
-        trail.note_end(path, now.grey)
+        trail.note_end(path, self._recent[-2].grey, now.grey)
         self._close(trail, self._recent[-2], FADE_FRAMES * _is_fading(trail.match))
         return False
 
@@ -176,28 +208,26 @@ class Survey:
         lines = [line.mapped(1, window[:2]) for line in self._lines(image, window, frame)]
         chosen = replace(self._selection, overlay=False).divided(lines, frame)[0]
         text = region_mask((p for r in lines for p in r.grown(3 + r.thickness / 6)), frame)
-        waiting, renewed, fresh = list(self._trails), set[Trail](), []
-        for line in lines:
-            if trail := next((trail for trail in waiting if trail.settles(line)), None):
-                trail.span.note_sighting(line, line in chosen)
-                trail.note_motion(trail.path, now.grey)
-            else:
-                fresh.append(line)
-        holes = self._eraser.holes(image, [r.mapped(1, (-window.left, -window.top)) for r in fresh])
-        for line, (box, hole) in zip(fresh, holes, strict=True):
-            if not hole.any():
-                continue
-            sighting = Sighting(line, box.moved(*window[:2]), hole, now.grey)
-            # What was lost at once, as a counter is with each frame, goes on in what is there now.
-            brief = [t for t in lost if len(t.path) < 3 or t.span.end - t.span.start < SHORTEST_S]
-            same = [t for t in (*waiting, *brief) if _is_same(t.line, line)]
-            span = same[0].span if same else Span(line, now.start, now.end)
-            self._spans += [span] * (not same)
-            span.end = now.end
-            span.note_sighting(line, line in chosen)
-            self._trails.append(trail := Trail(sighting, span, now.number, text))
-            self._follow_back(trail, max((old.first for old in same), default=-1))
-            renewed.update(old for old in same if share_inside(old.line, lines) > 0.8)
+        waiting, renewed = list(self._trails), set[Trail]()
+        still = {r: trail for r in lines for trail in waiting if trail.is_still(r)}
+        inked = [line for line in lines if line not in still or still[line].inks < INKS]
+        holes = self._eraser.holes(image, [r.mapped(1, (-window.left, -window.top)) for r in inked])
+        for line, (box, hole) in zip(inked, holes, strict=True):
+            if old := still.get(line):
+                old.sighting.add(box.moved(*window[:2]), hole)
+                old.inks += 1
+            elif hole.any():
+                sighting = Sighting(line, box.moved(*window[:2]), hole, now.grey)
+                # What was lost at once, as a counter is with each frame, goes on in what is there.
+                brief = [
+                    t for t in lost if len(t.path) < 3 or t.span.end - t.span.start < SHORTEST_S
+                ]
+                same = [trail for trail in (*waiting, *brief) if _is_same(trail.line, line)]
+                self._begin(sighting, same, text).note_sighting(line, line in chosen)
+                renewed.update(old for old in same if share_inside(old.line, lines) > 0.8)
+        for line, trail in still.items():
+            trail.span.note_sighting(line, line in chosen)
+            trail.note_motion(trail.path, now.grey)
         for trail in waiting:
             if trail in renewed:
                 self._trails.remove(trail)
@@ -205,13 +235,22 @@ class Survey:
             elif window == frame and not any(_is_same(trail.line, line) for line in lines):
                 trail.span.scores.append(0)
 
+    def _begin(self, sighting: Sighting, same: Sequence[Trail], text: np.ndarray) -> Span:
+        now = self._recent[-1]
+        span = same[0].span if same else Span(sighting.line, now.start, now.end)
+        self._spans += [span] * (not same)
+        span.end = now.end
+        self._trails.append(trail := Trail(sighting, span, now.number, text))
+        self._follow_back(trail, max((old.first for old in same), default=-1))
+        return span
+
     def _follow_back(self, trail: Trail, until: int) -> None:
         path, match, oldest = [STILL], None, self._recent[-1]
         for seen in list(self._recent)[-2::-1]:
             if seen.number <= until:
                 break
             if not (found := trail.sighting.found_in(seen.grey, path[-1], path[-2:][0])):
-                trail.note_end(path, seen.grey)
+                trail.note_end(path, oldest.grey, seen.grey)
                 trail.earlier += path[-1:] * min(FADE_FRAMES * _is_fading(match), seen.number + 1)
                 break
             path.append((match := found).offset)
