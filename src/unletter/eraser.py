@@ -36,6 +36,7 @@ class Eraser(StillEraser):
         self, frame: Frame, selection: Selection, read: bool = False
     ) -> Iterator[tuple[Plane, Result]]:
         """Erases each plane in place, as its turn comes."""
+        selection = selection.for_frame(frame.number)
         for plane, found in self.search(frame, selection, read):
             yield plane, self.process_plane(plane, selection, found)
 
@@ -57,12 +58,9 @@ class Eraser(StillEraser):
         self.validate(chosen, read)
         for frame, result in erased_animation(self, document, chosen, read):
             note(frame, next(planes := frame.planes()), result)
+            own = chosen.for_frame(frame.number)
             for plane in planes:
-                note(
-                    frame,
-                    plane,
-                    self.process_plane(plane, chosen, self.find(plane.view, read, chosen)),
-                )
+                note(frame, plane, self.process_plane(plane, own, self.find(plane.view, read, own)))
             yield frame
 
     def erase_video(

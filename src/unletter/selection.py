@@ -1,7 +1,7 @@
 """Choosing which of an image's text goes."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import get_args
 
@@ -53,8 +53,8 @@ class Selection:
     keep: str | None = None
     """Leave the lines in which this regular expression is found."""
 
-    spare: Sequence[Region] = ()
-    """Leave these, as `Eraser.find` gave them."""
+    spare: Sequence[Region] | Mapping[int, Sequence[Region]] = ()
+    """Leave these, as `Eraser.find` gave them: in the first frame, or by frame."""
     brush: np.ndarray | None = None
     """A mask of more to fill in, besides the text that is found. It is stretched to the image."""
     overlay: bool = False
@@ -93,6 +93,14 @@ class Selection:
     def needs_text(self) -> bool:
         return self.only is not None or self.keep is not None or self.redacts
 
+    def spared_in(self, frame: int) -> Sequence[Region]:
+        by_frame = self.spare if isinstance(self.spare, Mapping) else {0: self.spare}
+        return by_frame.get(frame, ())
+
+    def for_frame(self, number: int) -> "Selection":
+        """As it applies to that frame, taken as a picture of its own."""
+        return replace(self, spare=self.spared_in(number))
+
     @property
     def has_places(self) -> bool:
         """Whether it means something else in a part of the picture."""
@@ -129,6 +137,9 @@ class Selection:
     def _spared(self, frame: Box) -> np.ndarray:
         return region_mask((Region(Box(*box).corners()) for box in self.spared_boxes), frame)
 
+    def spares(self, line: Line) -> bool:
+        return share_inside(line, self.spared_in(0)) > SPARED
+
     def in_reach(self, lines: Sequence[Line], frame: Box) -> list[Line]:
         """Those that may go, whatever they say."""
         area = self.area(frame)
@@ -139,7 +150,7 @@ class Selection:
             for line in lines
             if (area is None or covered_share(_middle(line), area) > TOUCHED)
             and not (self.overlay and line.kind == "scene")
-            and share_inside(line, self.spare) <= SPARED
+            and not self.spares(line)
         ]
 
     def divided(self, lines: Sequence[Line], frame: Box) -> tuple[list[Line], list[Line]]:
@@ -156,7 +167,7 @@ class Selection:
         self, frame: Box, erased: Sequence[Line], kept: Sequence[Line]
     ) -> np.ndarray | None:
         """`area`, less what is spared and the text that is kept."""
-        area = self.area(frame)
+        area, kept = self.area(frame), [*kept, *map(Line.of, self.spared_in(0))]
         if not (kept or self.spared_boxes):
             return area
         # The tips of letters reach past an outline, but not into another line's.

@@ -93,3 +93,15 @@ def test_a_line_is_found_in_a_picture_that_holds_little_else(seed, eraser):
     size = int(0.56 * height * len(text)) + 2 * margin, int(1.2 * height) + 2 * margin
     picture = lettered(seed, size, [(text, height, (margin, margin))])
     assert np.abs(eraser.erase(picture.image).astype(int) - picture.ground).max() < 40
+
+
+def test_small_print_inside_a_titles_outline_stays_a_line_of_its_own():
+    rng = np.random.default_rng(0)
+    title = Line(Box(0, 0, 500, 160).corners())
+    for _ in range(20):
+        rows = rng.choice(np.arange(10, 140, 22), 3, replace=False)
+        small = [Line(Box(0, 0, 90, 14).moved(rng.integers(10, 400), row).corners()) for row in rows]
+        lines = joined([title, *small])
+        assert len(lines) == 4
+        assert max(line.thickness for line in lines) == pytest.approx(title.thickness, rel=0.02)
+        assert all(share_inside(line, set(lines) - {line}) < 0.2 for line in lines)

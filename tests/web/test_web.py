@@ -1,35 +1,19 @@
 import http.client
 import json
-import shutil
-import subprocess
 
 import httpx
+import imagecodecs
 import numpy as np
 import pytest
-from PIL import Image
-from playwright.sync_api import expect, sync_playwright
+from PIL import Image, ImageSequence
 
-from pictures import command, lettered, loaded, psnr, saved
+from pictures import lettered, loaded, psnr, saved
 from unletter.web.app import MAX_AT_ONCE, MAX_UPLOAD_BYTES
 
 PICTURE = lettered(
     lines=[("Summer Sale Today", 36, (24, 30)), ("<b>Call</b> 555 0142", 30, (24, 110))]
 )
 UPLOAD = {"image": saved(PICTURE.image, "PNG")}
-QUIET_BROWSER = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-]
-
-
-@pytest.fixture(scope="module")
-def address():
-    with subprocess.Popen(
-        command("serve", "--port", 0), stderr=subprocess.PIPE, text=True
-    ) as server:
-        yield next(line.split()[1] for line in server.stderr if line.startswith("open "))
-        server.terminate()
 
 
 @pytest.fixture
@@ -93,6 +77,7 @@ def test_redacting_tells_what_went(client, ocr_models):
         *({"region": "1,2"}, {"spare": "[[1]]"}, {"spare": "{"}, {"spare": "9,9,1,1"}),
         *({"only": "("}, {"only": "a{99999999999}"}, {"keep": "Скидка"}),
         *({"redact": "names"}, {"redact_pattern": "("}),
+        *({"strokes": "[1]"}, {"strokes": '[{"points": [[1, 1]], "radius": 3}]'}),
     ],
 )
 def test_wrong_fields_are_explained(fields, client):
@@ -132,82 +117,26 @@ def test_uploads_are_limited_in_size_and_stalled_ones_block_nobody(client):
         connection.close()
 
 
-@pytest.fixture
-def page(address):
-    chromium = shutil.which("chromium") or pytest.skip("Chromium is not installed")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
-        opened, requests, errors = browser.new_page(), [], []
-        opened.on("request", lambda request: requests.append(request.url))
-        opened.on("pageerror", lambda error: errors.append(error))
-        expect.set_options(timeout=60_000)
-        opened.goto(address)
-        yield opened
-        browser.close()
-    assert [url for url in requests if not url.removeprefix("blob:").startswith(address)] == []
-    assert errors == []
+def test_a_spared_line_is_spared_in_its_own_frame_only(client):
+    other = lettered(lines=[("Winter Prices Drop", 36, (24, 30))]).image
+    for file_format in ("TIFF", "PNG"):
+        pages = [Image.fromarray(image) for image in (PICTURE.image, other)]
+        upload = {"image": saved(pages[0], file_format, save_all=True, append_images=pages[1:])}
+        found = [client.post("/v1/find", files=upload, data={"frame": n}).json() for n in (0, 1)]
+        assert [page["frames"] for page in found] == [2, 2]
+        first, second = (page["regions"][0]["polygon"] for page in found)
+        for number, spare in enumerate(([first], {1: [second]})):
+            reply = client.post("/v1/erase", files=upload, data={"spare": json.dumps(spare)})
+            tops = [np.array(page)[:90] for page in ImageSequence.Iterator(loaded(reply.content))]
+            assert psnr(tops[number], np.array(pages[number])[:90]) > 50
+            assert psnr(tops[1 - number], PICTURE.ground[:90]) > 36
 
 
-def test_choose_brush_compare_and_download(page):
-    image = PICTURE.image.copy()
-    image[185:195, 320:360] = 0
-    page.set_input_files(
-        "#file", {"name": "<img src=x>.png", "mimeType": "image/png", "buffer": saved(image, "PNG")}
-    )
-    expect(page.get_by_role("status")).to_contain_text("<img src=x>.png")
-    assert page.locator("#status img, #lines b").count() == 0
-    origin = page.locator("#before").bounding_box()
-    for outline in page.locator("polygon").all():
-        if outline.bounding_box()["y"] - origin["y"] < 90:
-            outline.click()
-    page.click("#brush")
-    page.mouse.move(origin["x"] + 318, origin["y"] + 190)
-    page.mouse.down()
-    page.mouse.move(origin["x"] + 362, origin["y"] + 190, steps=4)
-    page.mouse.up()
-    page.click("#erase")
-    with page.expect_download() as download:
-        page.click("#download", timeout=60_000)
-    result = np.array(Image.open(download.value.path()))
-    assert np.array_equal(result[:90], image[:90])
-    assert np.abs(result[90:].astype(int) - PICTURE.ground[90:]).max() < 30
-    page.locator("#slider").fill("100")
-    assert np.array(loaded(page.locator("#picture").screenshot()).convert("L"))[190, 340] < 30
-
-
-def test_redacting_on_the_page(page, ocr_models):
-    page.set_input_files(
-        "#file", {"name": "a.png", "mimeType": "image/png", "buffer": UPLOAD["image"]}
-    )
-    page.get_by_label("Phone").check()
-    page.get_by_label("Pattern to redact").fill("Sale")
-    page.click("#erase")
-    expect(page.get_by_role("status")).to_have_text("Redacted: pattern=1, phone=1.")
-
-
-def test_recognised_markup_is_shown_as_text(page, ocr_models):
-    page.set_input_files(
-        "#file", {"name": "a.png", "mimeType": "image/png", "buffer": UPLOAD["image"]}
-    )
-    expect(page.locator("#lines")).to_contain_text("<b>Call</b>")
-    assert page.locator("#lines b").count() == 0
-
-
-@pytest.mark.parametrize(
-    "event",
-    [
-        "new ClipboardEvent('paste', {clipboardData: data})",
-        "new DragEvent('drop', {dataTransfer: data})",
-    ],
-)
-def test_pasting_and_dropping(event, page):
-    script = (
-        "bytes => "
-        "{ const data = new DataTransfer();"
-        "data.items.add(new File([new Uint8Array(bytes)], 'a.png'));"
-        f"document.dispatchEvent({event}) }}"
-    )
-    page.evaluate(script, [1, 2, 3])
-    expect(page.get_by_role("status")).to_contain_text("not an image")
-    page.evaluate(script, list(UPLOAD["image"]))
-    expect(page.get_by_role("status")).to_contain_text("of text found")
+def test_strokes_restore_all_sixteen_bits(client):
+    deep = PICTURE.image.astype(np.uint16) * 256 + 77
+    upload = {"image": bytes(imagecodecs.png_encode(deep))}
+    strokes = json.dumps([{"points": [[20, 50], [380, 50]], "radius": 40, "restores": True}])
+    reply = client.post("/v1/erase", files=upload, data={"strokes": strokes})
+    result = imagecodecs.png_decode(reply.content)
+    assert np.array_equal(result[:90], deep[:90])
+    assert psnr(result[90:] / 257, PICTURE.ground[90:]) > 36

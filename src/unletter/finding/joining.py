@@ -49,18 +49,38 @@ def _continues(first: Line, second: Line) -> bool:
     )
 
 
-def _less(line: Line, other: Line) -> Line | None:
-    """None if `other` would leave a hole in it, or cut it in two."""
+def _channel(line: Line, inner: Line) -> np.ndarray:
+    """A hairline from the inner line to the nearest side. An outline can have a bay, but no hole."""
+    middle, corners = inner.polygon.mean(0), line.polygon
+    sides = np.roll(corners, -1, 0) - corners
+    shares = ((middle - corners) * sides).sum(1) / (np.square(sides).sum(1) + 1e-6)
+    ways = corners + shares.clip(0, 1)[:, None] * sides - middle
+    way = ways[(lengths := np.hypot(*ways.T)).argmin()] / (lengths.min() + 1e-6)
+    end, across = middle + way * (lengths.min() + 2), way[::-1] * (0.25, -0.25)
+    return np.array([middle + across, end + across, end - across, middle - across])
+
+
+def _less(line: Line, other: Line, is_inside: bool) -> Line | None:
+    """None if `other` would cut it in two."""
     clipper = pyclipper.Pyclipper()
-    for region, role in ((line, pyclipper.PT_SUBJECT), (other, pyclipper.PT_CLIP)):
-        clipper.AddPath(np.round(region.polygon * SUBPIXELS).astype(np.int64), role)
-    parts = sorted(clipper.Execute(pyclipper.CT_DIFFERENCE), key=pyclipper.Area)
+    for number, path in enumerate([line.polygon, other.polygon] + [_channel(line, other)] * is_inside):
+        points = np.round(path * SUBPIXELS).astype(np.int64)
+        points = points if pyclipper.Orientation(points) else points[::-1]
+        clipper.AddPath(points, pyclipper.PT_CLIP if number else pyclipper.PT_SUBJECT)
+    parts = sorted(clipper.Execute(pyclipper.CT_DIFFERENCE, *[pyclipper.PFT_NONZERO] * 2), key=pyclipper.Area)
     if (
         not parts
         or sum(abs(pyclipper.Area(p)) for p in parts[:-1]) > 0.1 * other.area * SUBPIXELS**2
     ):
         return None
-    return replace(line, polygon=np.array(parts[-1], np.float32) / SUBPIXELS, reading=None)
+    polygon = np.array(parts[-1], np.float32) / SUBPIXELS
+    return replace(line, polygon=polygon, reading=None, has_bays=line.has_bays or is_inside)
+
+
+def _stands_alone(inner: Line, line: Line) -> bool:
+    """Small print among a title's letters, and not a piece of one of them."""
+    is_small = inner.thickness * 2 * UNLIKE < line.thickness
+    return is_small and inner.score > 0.9 and inner.area > 2.5 * inner.thickness**2
 
 
 def repeats(line: Line, others: Iterable[Line], read: Callable[[Line], Reading] | None) -> bool:
@@ -104,7 +124,8 @@ def _apart(lines: list[Line]) -> list[Line]:
         for other in near[near > index] if index not in gone else ():
             if other in gone or (share := share_inside(lines[other], [lines[index]])) < OVERLAPPING:
                 continue
-            if share < 0.9 and (rest := _less(lines[index], lines[other])):
+            is_own = share < 0.9 or _stands_alone(lines[other], lines[index])
+            if is_own and (rest := _less(lines[index], lines[other], share >= 0.9)):
                 lines[index] = rest
             elif share > 0.5:
                 gone.add(other)

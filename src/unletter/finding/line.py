@@ -1,8 +1,10 @@
 """All that is found, read and decided about one line of text."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
+import cv2
 import numpy as np
 
 from unletter.imaging.regions import Region
@@ -71,6 +73,12 @@ class Line(Region):
     """In a redaction, the kind of secret whose box this is."""
     continues: bool = False
     """Whether another box holds the same secret, as when it runs over a line's end."""
+    has_bays: bool = False
+    """Whether smaller lines were cut out of it."""
+
+    @cached_property
+    def thickness(self) -> float:
+        return Region(cv2.convexHull(self.polygon)[:, 0] if self.has_bays else self.polygon).thickness
 
     @classmethod
     def of(cls, region: Region) -> "Line":

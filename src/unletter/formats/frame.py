@@ -105,6 +105,20 @@ class Frame:
             return np.array(Image.fromarray(np.dstack([colour, alpha]), "RGBa").convert("RGBA"))
         return np.dstack([colour, alpha])
 
+    def show(self, picture: np.ndarray, where: np.ndarray) -> None:
+        """Store a picture like `shown()`, where the upright bool mask is set."""
+        mask, has_alpha = where * np.uint8(255), self._has_alpha and picture.shape[2] == 4
+        if has_alpha and self.alpha == "premultiplied":
+            picture = np.array(Image.fromarray(picture).convert("RGBa"))
+        self._plane(0, fitted=True).put(np.ascontiguousarray(picture[..., :3]), mask)
+        if has_alpha:
+            self._plane(CHANNELS[self.colours], fitted=False).put(picture[..., [3, 3, 3]], mask)
+
+    def take_from(self, original: "Frame", where: np.ndarray) -> None:
+        """Undo all changes where the upright bool mask is set."""
+        self.upright(self.pixels)[where] = original.upright(original.pixels)[where]
+        self.upright(self.written)[where] = False
+
     def image(self) -> Image.Image:
         """As it is stored, not upright, in the nearest mode that Pillow has."""
         is_grey = CHANNELS[self.colours] == 1

@@ -14,7 +14,7 @@ import numpy as np
 
 from unletter.formats.moment import Moment
 from unletter.imaging.pixels import blended, dilated, distance_to, interpolated, resized
-from unletter.imaging.regions import Box
+from unletter.imaging.regions import Box, Region, region_mask
 from unletter.video.flow import Flow
 
 UNKNOWN, NOISE = 200.0, 1.5
@@ -93,7 +93,10 @@ class Carrier:
         area: Box,
         before: Carried | None,
         flow_scale: float,
+        held: Sequence[Sequence[Region]],
     ):
+        """`held` has each frame's text that stays. It is no ground to carry."""
+        self._held = held
         self._moments, self._holes, self._area = list(moments), list(holes), area
         self._flow, self._flows = Flow(area, flow_scale), dict[int, Future[np.ndarray]]()
         self._before, self._states = before, dict[int, np.ndarray]()
@@ -120,6 +123,8 @@ class Carrier:
             return self._states[index]
         state = cv2.cvtColor(self._moments[index].view(self._area), cv2.COLOR_RGB2RGBA)
         state[..., 3] = self._before.doubt[self._area.slices] if self._before and index < 0 else 0
+        if index >= 0 and self._held[index]:
+            state[region_mask(self._held[index], self._area) > 0, 3] = UNKNOWN
         return state
 
     def _flow_into(self, index: int) -> np.ndarray:
@@ -139,7 +144,11 @@ class Carrier:
                 cv2.copyTo(_stepped(self._state(index - 1), places, own, hole), hole, own)
             else:
                 own[hole > 0] = UNKNOWN
-            self._states[index], size, carried = state, cv2.countNonZero(hole), own[..., 3].copy()
+            self._states[index], size, carried = (
+                state,
+                cv2.countNonZero(hole),
+                own[..., 3] * (hole > 0),
+            )
             credit = min(credit + size / FRAMES_PER_GUESS, size)
             is_lost = bool(np.count_nonzero(carried > UNKNOWN / 2) > 0.1 * size)
             if not is_lost and (credit <= 0 or carried.max() < 3):

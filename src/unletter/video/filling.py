@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Generic, TypeVar
 
@@ -15,7 +15,7 @@ from unletter.imaging.pixels import as_bytes, dilated
 from unletter.imaging.regions import Box, merged, outlines, region_mask
 from unletter.selection import Selection
 from unletter.stills import AROUND_MARKS, StillEraser
-from unletter.video.carrying import Carried, Carrier
+from unletter.video.carrying import UNKNOWN, Carried, Carrier
 from unletter.video.flow import cuts
 from unletter.video.span import Run, Span
 
@@ -62,10 +62,20 @@ class Planned(Generic[M]):
     kept: list[Line]
     marks: list[Line]
     """Around what a mask or the brush adds."""
+    held: list[Line]
+    """Around the lines that the selection leaves."""
 
     def mask_in(self, box: Box) -> np.ndarray:
         hole = self.hole[box.slices]
         return hole if self.changeable is None else hole & self.changeable[box.slices]
+
+    def carried(self, doubt: np.ndarray) -> Carried:
+        """Text that is still there is no ground."""
+        if self.held:
+            doubt[region_mask(self.held, Box.of(doubt)) > 0] = UNKNOWN
+        if self.changeable is not None:
+            doubt[self.hole > self.changeable] = UNKNOWN
+        return Carried(self.moment, self.hole, doubt)
 
     @property
     def mask(self) -> np.ndarray:
@@ -77,7 +87,7 @@ def planned(
 ) -> Iterator[Planned[M]]:
     """A line that the selection leaves is held as it is; but a subtitle may lie over a sign."""
     going, staying = Timeline(erased), Timeline(kept)
-    marked = None
+    marked, selection = None, replace(selection, spare=())  # those are among the kept spans
     for moment in moments:
         frame = Box.of(moment.grey)
         if marked is None:
@@ -93,7 +103,15 @@ def planned(
             changeable = selection.changeable(frame, [*lines.values()], held)
         if marks:
             hole |= marked
-        yield Planned(moment, hole, changeable, [*lines.values()], [*left.values()], marks)
+        yield Planned(
+            moment,
+            hole,
+            changeable,
+            [*lines.values()],
+            [*left.values()],
+            marks,
+            [part for line in held for part in line.grown(line.thickness / 4)],
+        )
 
 
 def _stretches(plans: Iterable[Planned[M]]) -> Iterator[list[Planned[M]]]:
@@ -125,10 +143,7 @@ class Filling:
                 for start, end in pairwise(starts):
                     self._fill(stretch[start:end], None if is_new[start] else self._before)
             else:
-                (plan,) = stretch
-                self._before = Carried(
-                    plan.moment, plan.hole, np.zeros(plan.hole.shape, np.float32)
-                )
+                self._before = stretch[0].carried(np.zeros(stretch[0].hole.shape, np.float32))
             yield from stretch
 
     def _obscure(self, stretch: Sequence[Planned]) -> None:
@@ -154,8 +169,9 @@ class Filling:
 
         for area in merged([r.box.grown(round(AROUND / scale)) for r in outlines(ever)], frame):
             holes = [plan.hole[area.slices] for plan in shot]
-            for index, state in Carrier(moments, holes, area, before, scale).filled(guess).items():
+            carrier = Carrier(moments, holes, area, before, scale, [plan.held for plan in shot])
+            for index, state in carrier.filled(guess).items():
                 moments[index].put(area, state[..., :3], shot[index].mask_in(area))
                 if index == len(shot) - 1:
                     doubt[area.slices] = state[..., 3]
-        self._before = Carried(moments[-1], shot[-1].hole, doubt)
+        self._before = shot[-1].carried(doubt)

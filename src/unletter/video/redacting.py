@@ -99,6 +99,6 @@ def redacted(
             grey = moment.grey
             blank = np.zeros((*grey.shape, 3), np.uint8)
             standing = _Standing(grey ^ np.uint8(128), blank, np.zeros_like(grey), [], [])
-        _redact(eraser, selection, moment, standing)
+        _redact(eraser, selection.for_frame(moment.number), moment, standing)
         erased = [secret.line for secret in standing.secrets]
         yield moment, Result(standing.image, standing.mask, erased, [], standing.doubts)

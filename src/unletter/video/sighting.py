@@ -139,8 +139,7 @@ class Sighting:
         around = around.within(frame.moved(-offset[0], -offset[1]))
         if not around.area:
             return 1.0
-        move = np.float32([(1, 0, shift[0] - offset[0]), (0, 1, shift[1] - offset[1])])
-        move[:, 2] -= around[:2]
+        move = np.c_[np.eye(2), np.subtract(shift, offset) - around[:2]]
         covered = cv2.warpAffine(text, move, (around.width, around.height), flags=cv2.INTER_NEAREST)
         ground = (text[around.slices] | covered) == 0
         then, now = detail(self.grey, around)[ground], detail(grey, around.moved(*offset))[ground]

@@ -51,6 +51,7 @@ class Span:
     chosen: list[bool] = field(default_factory=list)
     """Whether the selection asked for it, each time."""
     comes_or_goes_alone: bool = False
+    is_spared: bool = False
 
     def note_sighting(self, line: Line, is_chosen: bool) -> None:
         self.line = max(self.line, line, key=lambda seen: seen.score * seen.area)
@@ -90,7 +91,8 @@ class Span:
 
     def is_chosen(self, selection: Selection) -> bool:
         """A reading may fail now and then, and never matches by chance."""
-        return any(self.chosen) if selection.keep is None else fmean(self.chosen) > 0.5
+        is_asked = any(self.chosen) if selection.keep is None else fmean(self.chosen) > 0.5
+        return is_asked and not self.is_spared
 
     def summary(self) -> Line:
         return replace(self.line, overlay=1 / (1 + math.exp(-self.overlay_odds)))

@@ -19,7 +19,7 @@ from unletter.imaging.regions import Box, merged, region_mask, share_inside
 from unletter.selection import Selection
 from unletter.stills import StillEraser
 from unletter.video.arrivals import Arrivals
-from unletter.video.sighting import SAME, Match, Offset, Sighting
+from unletter.video.sighting import MOVED, SAME, Match, Offset, Sighting
 from unletter.video.span import SHORTEST_S, Run, Span
 
 SEARCH_EVERY_S = 0.45
@@ -118,6 +118,9 @@ class Survey:
         last = None
         for moment in moments:
             self._take(last := moment)
+            own = self._selection.for_frame(moment.number)
+            for trail in self._trails if own.spare else ():
+                trail.span.is_spared |= own.spares(trail.line)
         if last and self._searched and self._searched.number < last.number:
             self._search(last, Box.of(last.grey), [])
         for trail in self._trails:
@@ -206,7 +209,7 @@ class Survey:
             return
         image = as_bytes(moment.view(window))
         lines = [line.mapped(1, window[:2]) for line in self._lines(image, window, frame)]
-        chosen = replace(self._selection, overlay=False).divided(lines, frame)[0]
+        chosen = replace(self._selection, overlay=False, spare=()).divided(lines, frame)[0]
         text = region_mask((p for r in lines for p in r.grown(3 + r.thickness / 6)), frame)
         waiting, renewed = list(self._trails), set[Trail]()
         still = {r: trail for r in lines for trail in waiting if trail.is_still(r)}
@@ -218,11 +221,7 @@ class Survey:
                 old.inks += 1
             elif hole.any():
                 sighting = Sighting(line, box.moved(*window[:2]), hole, now.grey)
-                # What was lost at once, as a counter is with each frame, goes on in what is there.
-                brief = [
-                    t for t in lost if len(t.path) < 3 or t.span.end - t.span.start < SHORTEST_S
-                ]
-                same = [trail for trail in (*waiting, *brief) if _is_same(trail.line, line)]
+                same = [old for old in [*waiting, *lost] if self._goes_on(old, line, old in lost)]
                 self._begin(sighting, same, text).note_sighting(line, line in chosen)
                 renewed.update(old for old in same if share_inside(old.line, lines) > 0.8)
         for line, trail in still.items():
@@ -234,6 +233,13 @@ class Survey:
                 self._close(trail, now)
             elif window == frame and not any(_is_same(trail.line, line) for line in lines):
                 trail.span.scores.append(0)
+
+    def _goes_on(self, trail: Trail, line: Line, is_lost: bool) -> bool:
+        """A counter is lost with each frame, and would never last long enough for an overlay."""
+        if is_lost:
+            is_brief = len(trail.path) < 3 or trail.span.end - trail.span.start < SHORTEST_S
+            return self._selection.overlay and is_brief and _is_same(trail.line, line)
+        return (not trail.match or trail.match.likeness > MOVED) and _is_same(trail.line, line)
 
     def _begin(self, sighting: Sighting, same: Sequence[Trail], text: np.ndarray) -> Span:
         now = self._recent[-1]

@@ -1,32 +1,32 @@
 """The endpoints. Uploads stay in memory, and are gone when the reply has been sent."""
 
 import io
+import mimetypes
 from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated
 
-import numpy as np
 from fastapi import FastAPI, File, Form, Request, Response
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 from starlette.formparsers import MultiPartParser
 
 from unletter.bulk.report import Record, place_of, region_record, secrets_in
 from unletter.eraser import Eraser
-from unletter.errors import UnletterError, UsageError
-from unletter.finding.line import Kind
+from unletter.errors import UnletterError
 from unletter.formats.frame import Frame
-from unletter.formats.images import png_bytes, read_rgb
+from unletter.formats.images import frame_of, png_bytes, shown_on_white
 from unletter.formats.masks import read_mask
 from unletter.formats.planes import Plane
 from unletter.formats.registry import open_document
 from unletter.imaging.pixels import scaled
-from unletter.imaging.regions import Region
-from unletter.redaction import SecretKind
+from unletter.imaging.regions import Box
 from unletter.selection import Selection, parse_box
 from unletter.stills import Result
+from unletter.web import fields
+from unletter.web.fields import Found, FrameNumber, Redact, RedactPattern, Upload
 from unletter.web.guard import Guard
+from unletter.web.mending import brushed, mended
 
 MAX_UPLOAD_BYTES, MAX_AT_ONCE = 100 * 2**20, 3
 PATIENCE_S = 10
@@ -34,41 +34,28 @@ PREVIEW_SIDE = 2000
 MOST_PLACES = 100
 PICTURE = {200: {"content": {"image/*": {"schema": {"type": "string", "format": "binary"}}}}}
 
-Coordinate = Annotated[FiniteFloat, Field(ge=-1e6, le=1e6)]
-Polygon = Annotated[list[tuple[Coordinate, Coordinate]], Field(min_length=3)]
-Upload = Annotated[bytes, File(description="An image file")]
+mimetypes.add_type("text/javascript", ".js")  # Windows' registry may say text/plain
 
 
-class FoundRegion(BaseModel):
-    polygon: Polygon
-    score: float
-    kind: Kind | None = None
-    text: str | None = None
+class _Outcome:
+    """What the reply's headers tell of an erasure."""
 
+    def __init__(self) -> None:
+        self._erased, self._remaining = list[Record](), list[Record]()
 
-class Found(BaseModel):
-    width: int
-    height: int
-    regions: list[FoundRegion]
+    def note(self, frame: Frame, _: Plane, result: Result) -> None:
+        for records, lines in ((self._erased, result.erased), (self._remaining, result.remaining)):
+            records += (region_record(line, False) | {"frame": frame.number} for line in lines)
 
-
-def _spared(polygons: list[str]) -> list[Region]:
-    try:
-        lists = map(TypeAdapter(list[Polygon]).validate_json, polygons)
-        return [Region(np.array(polygon, np.float32)) for some in lists for polygon in some]
-    except ValidationError as error:
-        raise UsageError(
-            "spare must be X1,Y1,X2,Y2, or a JSON list of polygons, each a list of [x, y]"
-        ) from error
-
-
-def _outcome(erased: list[Record], remaining: list[Record], redacts: bool) -> dict[str, str]:
-    headers = {"Unletter-Remaining": str(len(remaining))}
-    if redacts:
-        kinds = sorted(secrets_in(erased).items())
-        headers["Unletter-Redacted"] = ", ".join(f"{kind}={count}" for kind, count in kinds)
-        headers["Unletter-Places"] = " ".join(map(place_of, remaining[:MOST_PLACES]))
-    return headers
+    def headers(self, redacts: bool) -> dict[str, str]:
+        places, kinds = self._remaining[:MOST_PLACES], sorted(secrets_in(self._erased).items())
+        redacted = {"Unletter-Redacted": ", ".join(f"{kind}={count}" for kind, count in kinds)}
+        return {
+            "Unletter-Erased": str(len(self._erased)),
+            "Unletter-Remaining": str(len(self._remaining)),
+            "Unletter-Places": " ".join(map(place_of, places)),
+            "Unletter-Frames": " ".join(str(place["frame"]) for place in places),
+        } | (redacted if redacts else {})
 
 
 def create_app(
@@ -87,21 +74,47 @@ def create_app(
         return JSONResponse({"detail": str(error)}, 400)
 
     @app.post("/v1/find", response_model=Found)
-    def find(image: Upload) -> object:
-        """The text in the image's first frame, in pixels of the upright picture."""
-        pixels = read_rgb(image)
-        found = eraser.find(pixels, read=eraser.detector != "builtin")
+    def find(
+        image: Upload,
+        frame: FrameNumber = 0,
+        redact: Redact = None,
+        redact_pattern: RedactPattern = None,
+    ) -> object:
+        """The text in one frame, or the secrets in it, in pixels of the upright picture."""
+        pixels = shown_on_white(frame_of(document := open_document(image), frame))
+        selection = Selection(redact=redact or (), redact_patterns=redact_pattern or ())
+        if selection.redacts:
+            found = eraser.choose(pixels, selection).erased
+        else:
+            found = eraser.find(pixels, read=eraser.detector != "builtin")
+        size = {"width": pixels.shape[1], "height": pixels.shape[0]}
         regions = [region_record(region, words=True) for region in found]
-        return {"width": pixels.shape[1], "height": pixels.shape[0], "regions": regions}
+        return size | {"frames": document.extent.frames, "regions": regions}
 
     @app.post("/v1/preview", response_class=Response, responses=PICTURE)  # type: ignore[arg-type]
-    def preview(image: Upload) -> Response:
-        """The first frame as an upright PNG of moderate size, for formats that browsers lack."""
-        pixels = read_rgb(image)
-        return Response(
-            png_bytes(scaled(pixels, min(1, PREVIEW_SIDE / (pixels.size / 3) ** 0.5))),
-            media_type="image/png",
-        )
+    def preview(
+        image: Upload,
+        frame: FrameNumber = 0,
+        side: Annotated[
+            int, Form(ge=0, description="At most this squared, on white; 0 is exact, with alpha")
+        ] = PREVIEW_SIDE,
+    ) -> Response:
+        """One frame as an upright PNG, for formats that browsers lack."""
+        chosen = frame_of(open_document(image), frame)
+        pixels = shown_on_white(chosen) if side else chosen.shown()
+        scale = min(1, side / Box.of(pixels).area ** 0.5) if side else 1
+        return Response(png_bytes(scaled(pixels, scale)), media_type="image/png")
+
+    @app.post("/v1/mend", response_class=Response, responses=PICTURE)  # type: ignore[arg-type]
+    def mend(
+        image: Upload, strokes: Annotated[str, Form(description="JSON: [{points, radius}]")]
+    ) -> Response:
+        """The first frame as a PNG, filled under the strokes. No text is looked for."""
+        frame = frame_of(open_document(image), 0)
+        mask = brushed(fields.strokes_of(strokes), Box.of(frame.upright(frame.pixels)))
+        for plane in frame.planes():
+            eraser.process_plane(plane, Selection(brush=mask), [])
+        return Response(png_bytes(frame.shown()), media_type="image/png")
 
     @app.post("/v1/erase", response_class=Response, responses=PICTURE)  # type: ignore[arg-type]
     def erase(
@@ -119,20 +132,24 @@ def create_app(
             Form(description="X1,Y1,X2,Y2: change nothing here; or JSON polygons from /v1/find"),
         ] = None,
         overlay: Annotated[bool, Form(description="Erase only text laid over the picture")] = False,
-        redact: Annotated[
-            list[str] | None, Form(description=f"Any of {','.join(get_args(SecretKind))}")
-        ] = None,
-        redact_pattern: Annotated[
-            list[str] | None, Form(description="Redact the words that match")
-        ] = None,
+        redact: Redact = None,
+        redact_pattern: RedactPattern = None,
         brush: Annotated[
             bytes | None, File(description="A mask of more to erase, at any scale")
         ] = None,
         strip_metadata: Annotated[bool, Form()] = False,
+        search: Annotated[bool, Form(description="If false, only the strokes are applied")] = True,
+        strokes: Annotated[
+            str, Form(description="JSON: [{points, radius, frame, restores}], applied last")
+        ] = "[]",
+        layer: Annotated[
+            list[bytes] | None, File(description="What the filling strokes show, for each frame")
+        ] = None,
     ) -> Response:
-        """The file in its own format. `Unletter-Remaining` counts places where text may remain.
+        """The file in its own format. `Unletter-Erased` counts the lines that went.
 
-        After a redaction, `Unletter-Places` lists them, and `Unletter-Redacted` counts what went.
+        `Unletter-Remaining` counts places where text may remain, and `Unletter-Places` and
+        `Unletter-Frames` list them. After a redaction, `Unletter-Redacted` counts what went.
         """
         spared = [field for field in spare or () if field]
         selection = Selection(
@@ -140,23 +157,19 @@ def create_app(
             None if mask is None else read_mask(mask),
             only,
             keep,
-            _spared([field for field in spared if "[" in field]),
+            fields.spared_lines([*filter(fields.is_json, spared)]),
             None if brush is None else read_mask(brush),
             overlay,
-            [parse_box(field) for field in spared if "[" not in field],
+            [parse_box(field) for field in spared if not fields.is_json(field)],
             redact or (),
             redact_pattern or (),
         )
-        erased, remaining = list[Record](), list[Record]()
-
-        def note(_: Frame, __: Plane, result: Result) -> None:
-            erased.extend(region_record(line, words=False) for line in result.erased)
-            remaining.extend(region_record(line, words=False) for line in result.remaining)
-
-        document, stream = open_document(image), io.BytesIO()
-        frames = eraser.erased_frames(document, lambda _: selection, note)
+        document, stream, outcome = open_document(image), io.BytesIO(), _Outcome()
+        erased = eraser.erased_frames(document, lambda _: selection, outcome.note)
+        frames = erased if search else document.frames()
+        frames = mended(frames, document, fields.strokes_of(strokes), layer or ())
         document.write(frames, stream, strip_metadata or selection.redacts)
-        headers = _outcome(erased, remaining, selection.redacts)
+        headers = outcome.headers(selection.redacts)
         return Response(stream.getvalue(), headers=headers, media_type=document.media_type)
 
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))

@@ -1,133 +1,191 @@
-const $ = (id) => document.getElementById(id);
-const pen = $("strokes").getContext("2d");
-let file, lines = [], brushed = false, opening = 0;
+// The page: which files are open, the buttons and keys, and drawing it all from their state.
 
-function tell(message, isError = false) {
-  $("status").textContent = message;
-  $("status").classList.toggle("error", isError);
+import { Choice } from "./choice.js";
+import { $, element, enable } from "./dom.js";
+import { listen } from "./gestures.js";
+import { Picture } from "./picture.js";
+import { Stage } from "./stage.js";
+import { zipped } from "./zip.js";
+
+const thumbnails = new Map();
+const stage = new Stage(render);
+const choice = new Choice(() => stage.picture);
+/** While all files are finished: how many are done. Afterwards: what to say of it. */
+let batch = null, notice = null;
+let busySince = null;
+let thumbnailQueue = Promise.resolve();
+
+function render() {
+  const { picture } = stage;
+  if (!picture) return;
+  stage.render();
+  choice.render();
+  const isBusy = Boolean(picture.jobs || batch);
+  const { text, isError } = batch ? { text: `Finishing file ${batch.done + 1} of ${batch.count}…` } : notice ?? picture.status;
+  if ($("status").textContent !== text) $("status").textContent = text;
+  $("status").classList.toggle("error", Boolean(isError));
+  busySince = isBusy ? busySince ?? Date.now() : null;
+  document.body.dataset.busy = isBusy;
+  $("progress").hidden = !isBusy;
+  if (batch) $("progress").value = batch.done / batch.count;
+  else $("progress").removeAttribute("value");
+  for (const [id, isEnabled] of Object.entries({
+    undo: picture.canUndo, redo: picture.canRedo, download: picture.hasOutput, "download-all": !batch,
+    previous: picture.page > 0, next: picture.page < picture.pages - 1,
+  })) enable(id, isEnabled);
+  const isDone = picture.step.result && !picture.isStale;
+  $("erase").textContent = picture.isStale ? "Erase again" : picture.redacts ? "Redact" : "Erase";
+  $("erase").classList.toggle("primary", !isDone);
+  $("download").classList.toggle("primary", Boolean(isDone));
+  $("pages").hidden = picture.pages < 2;
+  $("page").textContent = `Page ${picture.page + 1} of ${picture.pages}`;
+  for (const button of document.querySelectorAll("button[data-tool]")) button.setAttribute("aria-pressed", button.dataset.tool === stage.tool);
+  for (const button of document.querySelectorAll("button[data-view]")) button.setAttribute("aria-pressed", button.dataset.view === picture.view);
+  $("strip").hidden = $("download-all").hidden = thumbnails.size < 2;
+  for (const [own, button] of thumbnails) {
+    button.setAttribute("aria-current", own === picture);
+    button.dataset.badge = own.status.isError ? "!" : own.hasOutput ? "✓" : "";
+    if (own.thumbnail && !button.firstChild.src) button.firstChild.src = own.thumbnail;
+  }
 }
 
-async function post(path, fields) {
-  const body = new FormData();
-  for (const [name, value] of Object.entries(fields)) if (value) body.append(name, value);
-  const reply = await fetch(`v1/${path}`, { method: "POST", body });
-  if (reply.ok) return reply;
-  const { detail } = await reply.json().catch(() => ({}));
-  throw new Error(typeof detail === "string" ? detail : reply.statusText);
+setInterval(() => {
+  const seconds = Math.floor((Date.now() - (busySince ?? Date.now())) / 1000);
+  $("clock").textContent = seconds > 1 ? `${seconds} s` : "";
+}, 500);
+
+function select(picture) {
+  notice = null;
+  document.body.classList.remove("empty");
+  stage.open(picture);
+  picture.load();
 }
 
-async function working(message, task) {
-  tell(message);
-  document.body.ariaBusy = "true";
+function open(files) {
+  const pictures = [...files].map((file) => new Picture(file, render));
+  for (const picture of pictures) {
+    const { name } = picture.file;
+    const button = element("button", { title: name, onclick: () => select(picture) }, element("img", { alt: "" }), name);
+    thumbnails.set(picture, $("strip").appendChild(button));
+    thumbnailQueue = thumbnailQueue.then(() => picture.loadThumbnail());
+  }
+  if (pictures.length) select(pictures[0]);
+}
+
+function save(name, blob, files) {
+  const href = URL.createObjectURL(blob);
+  element("a", { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  for (const file of files) file.noteSaved();
+}
+
+async function download() {
+  const file = stage.picture.hasOutput && (await stage.picture.finish(false));
+  if (file) save(file.name, file.blob, [file]);
+}
+
+async function downloadAll() {
+  if (batch) return;
+  const [pictures, files, left, doubtful] = [[...thumbnails.keys()], [], [], []];
+  batch = { done: 0, count: pictures.length };
+  for (const picture of pictures) {
+    const file = await picture.finish(true);
+    (file ? files : left).push(file ?? picture.file.name);
+    if (file && picture.step.result?.left) doubtful.push(picture.file.name);
+    batch.done = Math.min(batch.done + 1, batch.count - 1);
+  }
+  const named = (what, names) => (names.length ? ` ${what}: ${names.join(", ")}.` : "");
+  const text = `${files.length} of ${pictures.length} files downloaded.${named("Unchanged or failed", left)}${named("Text may remain in", doubtful)}`;
+  notice = { text, isError: left.length + doubtful.length > 0 };
   try {
-    await task();
+    if (files.length) save("unletter-clean.zip", await zipped(files), files);
   } catch (error) {
-    tell(error.message, true);
-  } finally {
-    document.body.ariaBusy = "false";
+    notice = { text: error.message, isError: true };
   }
+  batch = null;
+  render();
 }
 
-function link(element, attribute, blob) {
-  URL.revokeObjectURL(element[attribute]);
-  element[attribute] = URL.createObjectURL(blob);
+function takeTool(tool) {
+  stage.tool = tool;
+  if (tool !== "move") Object.assign(stage, { split: 0 }).picture.show("result");
 }
 
-const preview = async (image) => (await post("preview", { image })).blob();
-
-function addLine({ polygon, text }, index) {
-  const outline = document.createElementNS("http://www.w3.org/2000/svg", "polygon");
-  const tick = Object.assign(document.createElement("input"), { type: "checkbox", checked: true });
-  const label = document.createElement("label");
-  outline.setAttribute("points", polygon.join(" "));
-  outline.onclick = () => tick.click();
-  tick.onchange = () => outline.classList.toggle("kept", !tick.checked);
-  label.append(tick, text || `Line ${index + 1}`);
-  $("outlines").append(outline);
-  $("lines").appendChild(document.createElement("li")).append(label);
-  return { polygon, tick };
+function showView(view) {
+  if (view === "choice") stage.tool = "move";
+  stage.picture.show(view);
 }
 
-function open(image) {
-  if (!image) return;
-  const turn = ++opening;
-  working("Looking for text…", async () => {
-    const picture = await preview(image);
-    const found = await (await post("find", { image })).json();
-    if (turn !== opening) return;
-    file = image;
-    link($("before"), "src", picture);
-    await $("before").decode();
-    Object.assign($("strokes"), { width: $("before").naturalWidth, height: $("before").naturalHeight });
-    brushed = false;
-    $("picture").classList.toggle("strip", found.height > 3 * found.width);
-    $("outlines").setAttribute("viewBox", `0 0 ${found.width} ${found.height}`);
-    $("outlines").replaceChildren();
-    $("lines").replaceChildren();
-    lines = found.regions.map(addLine);
-    document.body.dataset.stage = "choosing";
-    tell(`${file.name}: ${lines.length || "no"} line${lines.length === 1 ? "" : "s"} of text found`);
-  });
+const actions = {
+  erase() {
+    stage.split = 0;
+    stage.picture.erase();
+  },
+  download,
+  "download-all": downloadAll,
+  undo: () => stage.picture.travel(-1),
+  redo: () => stage.picture.travel(1),
+  previous: () => stage.picture.turnTo(stage.picture.page - 1),
+  next: () => stage.picture.turnTo(stage.picture.page + 1),
+  smaller: () => stage.camera?.zoom(2 ** -0.5),
+  larger: () => stage.camera?.zoom(2 ** 0.5),
+  zoom: () => KEYS[stage.camera?.isFitted ? 1 : 0](),
+};
+const KEYS = {
+  v: () => takeTool("move"),
+  b: () => takeTool("mend"),
+  r: () => takeTool("restore"),
+  o: () => (stage.isPeeking = true),
+  "[": () => $("size").stepDown(4),
+  "]": () => $("size").stepUp(4),
+  0: () => stage.camera?.fit(),
+  1: () => stage.camera?.zoom(1 / stage.camera.scale),
+  "-": actions.smaller,
+  "+": actions.larger,
+  "=": actions.larger,
+  pageup: actions.previous,
+  pagedown: actions.next,
+};
+const WITH_CONTROL = { z: actions.undo, Z: actions.redo, y: actions.redo, s: download, enter: actions.erase };
+
+function run(action) {
+  notice = null;
+  action();
+  render();
 }
 
-function erase() {
-  const turn = opening;
-  working("Erasing…", async () => {
-    const spare = JSON.stringify(lines.filter((line) => !line.tick.checked).map((line) => line.polygon));
-    const brush = brushed && (await new Promise((done) => $("strokes").toBlob(done)));
-    const redact = [...$("kinds").querySelectorAll(":checked")].map((box) => box.value).join();
-    const reply = await post("erase", { image: file, spare, brush, redact, redact_pattern: $("pattern").value });
-    const result = await reply.blob();
-    const picture = await preview(result);
-    if (turn !== opening) return;
-    link($("after"), "src", picture);
-    link($("download"), "href", result);
-    $("download").download = file.name.replace(/(\.[^.]*)?$/, "-clean$1");
-    compareAt(0);
-    document.body.dataset.stage = "comparing";
-    const left = Number(reply.headers.get("Unletter-Remaining"));
-    const [went, places] = ["Redacted", "Places"].map((name) => reply.headers.get(`Unletter-${name}`));
-    const done = went === null ? "Done." : `Redacted: ${went || "nothing"}.`;
-    tell(left ? `Some text may remain${places ? `, at ${places}` : ""}. Change the choice and brush over it.` : done, left > 0);
-  });
-}
-
-function compareAt(percent) {
-  $("slider").value = percent;
-  $("picture").style.setProperty("--split", `${percent}%`);
-}
-
-function paint(event) {
-  if (!(event.buttons & 1)) return;
-  const scale = $("strokes").width / $("strokes").clientWidth;
-  const [x, y] = [event.offsetX * scale, event.offsetY * scale];
-  if (event.type === "pointerdown") {
-    $("strokes").setPointerCapture(event.pointerId);
-    Object.assign(pen, { lineWidth: $("size").value * scale, lineCap: "round", lineJoin: "round", strokeStyle: "#e5322d" });
-    pen.beginPath();
-    pen.moveTo(x - 0.01, y);
-  }
-  pen.lineTo(x, y);
-  pen.stroke();
-  brushed = true;
-}
-
+for (const [id, action] of Object.entries(actions)) $(id).onclick = () => run(action);
+for (const button of document.querySelectorAll("button[data-tool]")) button.onclick = () => run(() => takeTool(button.dataset.tool));
+for (const button of document.querySelectorAll("button[data-view]")) button.onclick = () => run(() => showView(button.dataset.view));
+$("size").oninput = render;
 $("file").onchange = (event) => {
-  open(event.target.files[0]);
+  open(event.target.files);
   event.target.value = "";
 };
+listen(stage);
+
+document.addEventListener("keydown", (event) => {
+  if (!stage.picture || event.target === $("pattern")) return;
+  const key = event.key.toLowerCase();
+  // AltGr, which types brackets on many keyboards, comes as Ctrl with Alt.
+  const isControl = (event.ctrlKey && !event.altKey) || event.metaKey;
+  const action = isControl ? WITH_CONTROL[key === "z" && event.shiftKey ? "Z" : key] : KEYS[key];
+  if (!action) return;
+  event.preventDefault();
+  run(action);
+});
+const stopPeeking = () => {
+  stage.isPeeking = false;
+  render();
+};
+document.addEventListener("keyup", (event) => event.key.toLowerCase() === "o" && stopPeeking());
+addEventListener("blur", stopPeeking);
 document.ondragover = (event) => event.preventDefault();
 document.ondrop = (event) => {
   event.preventDefault();
-  open(event.dataTransfer.files[0]);
+  open(event.dataTransfer.files);
 };
-document.addEventListener("paste", (event) => open(event.clipboardData.files[0]));
-$("strokes").onpointerdown = $("strokes").onpointermove = paint;
-$("brush").onclick = () => ($("brush").ariaPressed = String($("strokes").classList.toggle("active")));
-$("clear").onclick = () => {
-  pen.reset();
-  brushed = false;
-};
-$("erase").onclick = erase;
-$("back").onclick = () => (document.body.dataset.stage = "choosing");
-$("slider").oninput = (event) => compareAt(event.target.value);
+document.addEventListener("paste", (event) => open(event.clipboardData.files));
+addEventListener("beforeunload", (event) => {
+  if ([...thumbnails.keys()].some((picture) => picture.isUnsaved)) event.preventDefault();
+});

@@ -1,0 +1,9 @@
+import pytest
+
+from serving import served
+
+
+@pytest.fixture(scope="session")
+def address():
+    with served() as (_, url):
+        yield url
