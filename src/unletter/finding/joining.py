@@ -50,7 +50,7 @@ def _continues(first: Line, second: Line) -> bool:
 
 
 def _channel(line: Line, inner: Line) -> np.ndarray:
-    """A hairline from the inner line to the nearest side. An outline can have a bay, but no hole."""
+    """A hairline from the inner line to the nearest side: an outline can have no hole."""
     middle, corners = inner.polygon.mean(0), line.polygon
     sides = np.roll(corners, -1, 0) - corners
     shares = ((middle - corners) * sides).sum(1) / (np.square(sides).sum(1) + 1e-6)
@@ -63,11 +63,15 @@ def _channel(line: Line, inner: Line) -> np.ndarray:
 def _less(line: Line, other: Line, is_inside: bool) -> Line | None:
     """None if `other` would cut it in two."""
     clipper = pyclipper.Pyclipper()
-    for number, path in enumerate([line.polygon, other.polygon] + [_channel(line, other)] * is_inside):
+    for number, path in enumerate(
+        [line.polygon, other.polygon] + [_channel(line, other)] * is_inside
+    ):
         points = np.round(path * SUBPIXELS).astype(np.int64)
         points = points if pyclipper.Orientation(points) else points[::-1]
         clipper.AddPath(points, pyclipper.PT_CLIP if number else pyclipper.PT_SUBJECT)
-    parts = sorted(clipper.Execute(pyclipper.CT_DIFFERENCE, *[pyclipper.PFT_NONZERO] * 2), key=pyclipper.Area)
+    parts = sorted(
+        clipper.Execute(pyclipper.CT_DIFFERENCE, *[pyclipper.PFT_NONZERO] * 2), key=pyclipper.Area
+    )
     if (
         not parts
         or sum(abs(pyclipper.Area(p)) for p in parts[:-1]) > 0.1 * other.area * SUBPIXELS**2
@@ -79,8 +83,8 @@ def _less(line: Line, other: Line, is_inside: bool) -> Line | None:
 
 def _stands_alone(inner: Line, line: Line) -> bool:
     """Small print among a title's letters, and not a piece of one of them."""
-    is_small = inner.thickness * 2 * UNLIKE < line.thickness
-    return is_small and inner.score > 0.9 and inner.area > 2.5 * inner.thickness**2
+    is_small = inner.thickness * UNLIKE < line.thickness
+    return is_small and inner.score > 0.97 and inner.area > 2 * inner.thickness**2
 
 
 def repeats(line: Line, others: Iterable[Line], read: Callable[[Line], Reading] | None) -> bool:

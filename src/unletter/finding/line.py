@@ -78,7 +78,9 @@ class Line(Region):
 
     @cached_property
     def thickness(self) -> float:
-        return Region(cv2.convexHull(self.polygon)[:, 0] if self.has_bays else self.polygon).thickness
+        return Region(
+            cv2.convexHull(self.polygon)[:, 0] if self.has_bays else self.polygon
+        ).thickness
 
     @classmethod
     def of(cls, region: Region) -> "Line":
