@@ -20,12 +20,14 @@ ARG PIP_ARGS=
 COPY LICENSE README.md pyproject.toml /opt/source/
 COPY src /opt/source/src
 COPY services /opt/source/services
-RUN pip install --no-cache-dir '/opt/source[train]' ${PIP_ARGS}
+RUN pip install --no-cache-dir '/opt/source[train,video]' ${PIP_ARGS}
 
 # Models are fetched now, so that running containers need no network.
+# DETECTOR=builtin goes without PaddleOCR's.
 ARG PRESET=default
-COPY deploy/fetch_models.py deploy/service.sh /opt/deploy/
-RUN python /opt/deploy/fetch_models.py "${PRESET}"
+ARG DETECTOR=
+COPY deploy/fetch_models.py deploy/service.sh deploy/train.toml /opt/deploy/
+RUN python /opt/deploy/fetch_models.py /opt/deploy/train.toml "${PRESET}" ${DETECTOR}
 ENV HF_HUB_OFFLINE=1
 
 USER 1000

@@ -25,7 +25,8 @@ head)
 synth_worker | policy)
     exec "${node[@]}" --address=head:6379 --num-cpus=1 --block ;;
 trainer)
-    images=/images name=$(basename "${UNLETTER_IMAGES:-samples}")
+    images=/images given=${UNLETTER_IMAGES:-samples}
+    name=$(basename "${given//\\//}")  # the host may be Windows
     if [[ -z ${UNLETTER_IMAGES:-} ]]; then
         images=/runs/samples
         [[ -f $images/poster-23.png ]] || python -m unletter_synth.material.posters "$images" 24
@@ -33,5 +34,6 @@ trainer)
     "${node[@]}" --address=head:6379 >/dev/null
     exec unletter train "$images" -o "/runs/$name-$UNLETTER_PRESET" --preset "$UNLETTER_PRESET" \
         ${UNLETTER_MINUTES:+--minutes "$UNLETTER_MINUTES"} \
+        ${UNLETTER_DEVICE:+--device "$UNLETTER_DEVICE"} \
         --config /etc/unletter/train.toml --address head:6379 ;;
 esac

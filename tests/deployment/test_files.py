@@ -1,6 +1,9 @@
 """What can be told from the deployment's files, with the tools that read them."""
 
+import json
+import os
 import subprocess
+import sys
 
 import pytest
 import yaml
@@ -33,6 +36,7 @@ def test_variables_choose_the_images_and_the_preset(tmp_path):
         (images,) = (v for v in config["services"][name]["volumes"] if v["target"] == "/images")
         assert (images["source"], images["read_only"]) == (str(tmp_path), True)
     assert config["services"]["trainer"]["environment"]["UNLETTER_PRESET"] == "paper"
+    assert config["services"]["trainer"]["environment"]["UNLETTER_DEVICE"] == "cuda"
     assert [n for n, s in config["services"].items() if "nvidia" in str(s)] == ["trainer"]
 
 
@@ -86,3 +90,28 @@ def test_every_start_of_ray_goes_through_unletter():
             "trainer",
             "synth_worker",
         }
+
+
+def test_only_what_is_wrong_turns_a_figure_red():
+    colours = {
+        panel["title"]: [
+            s["color"] for s in panel["fieldConfig"]["defaults"]["thresholds"]["steps"]
+        ]
+        for path in (ROOT / "deploy/grafana/dashboards").iterdir()
+        for panel in json.loads(path.read_bytes())["panels"]
+        if panel["type"] == "stat"
+    }
+    assert (colours["Step"], colours["Alerts firing"]) == (["text"], ["green", "red"])
+
+
+def test_an_image_is_not_built_without_the_models_that_its_settings_need(tmp_path):
+    offline = os.environ | {
+        "HF_HOME": str(tmp_path),
+        "HF_HUB_OFFLINE": "1",
+        "UNLETTER_OCR_MODELS": "",
+    }
+    for settings, status in (("", 1), ('detector = "builtin"', 0)):
+        (config := tmp_path / "train.toml").write_text(settings)
+        line = [sys.executable, ROOT / "deploy/fetch_models.py", config, "default"]
+        result = subprocess.run(line, env=offline, capture_output=True, text=True)
+        assert (result.returncode, "cannot download" in result.stderr) == (status, bool(status))

@@ -44,6 +44,8 @@ def image_root(tmp_path):
         options.append(f"--volume={wheels}:/wheels:ro")
         pip += " --find-links=/wheels"
     options.append(f"--build-arg=PIP_ARGS={pip}")
+    if os.environ.get("UNLETTER_OCR_MODELS"):  # set where the real ones cannot be downloaded
+        options.append("--build-arg=DETECTOR=builtin")
     buildah("build", *options, "-f", ROOT / "deploy/Dockerfile", "-t", "unletter", ROOT)
     container = buildah("from", "localhost/unletter")
     assert buildah("run", container, "--", "id", "-u") == "1000"

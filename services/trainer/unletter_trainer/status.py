@@ -44,6 +44,9 @@ class Status:
     """The latest value of each, as logged."""
     activity: Activity = field(default_factory=Activity)
     workers: int = 0
+    device: str = ""
+    """In words, with the reason if it is not a GPU."""
+    on_gpu: bool = False
     candidates: list[Candidate] = field(default_factory=list)
     """Given when the run ends or is stopped."""
 

@@ -1,6 +1,7 @@
 """Run one of Ray's own commands, with a token and without its calls to the outside."""
 
 import os
+import subprocess
 import sys
 from argparse import REMAINDER, ArgumentParser, Namespace
 
@@ -18,4 +19,7 @@ def run(arguments: Namespace) -> int:
     from unletter.runtime.ray_runtime import command_environment
 
     command = [sys.executable, "-m", "ray.scripts.scripts", *arguments.words]
-    os.execve(sys.executable, command, os.environ | command_environment(arguments.words))
+    environment = os.environ | command_environment(arguments.words)
+    if sys.platform != "win32":  # whose exec returns to the prompt at once, without the status
+        os.execve(sys.executable, command, environment)
+    return subprocess.call(command, env=environment)

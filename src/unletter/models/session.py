@@ -10,6 +10,7 @@ import numpy as np
 from unletter.errors import UsageError
 from unletter.models.folder import GRAPH, read_description
 from unletter.models.presets import KINDS, Role, shipped
+from unletter.runtime.threads import network_threads
 
 PROVIDERS: dict[str, dict[str, str]] = {
     # By default cuDNN would try every algorithm again for each new size of patch.
@@ -28,10 +29,12 @@ def open_session(graph: Path, threads: int, arena: bool = True) -> Any:
     onnxruntime.disable_telemetry_events()  # in case the caller loaded it before unletter
     options = onnxruntime.SessionOptions()
     options.enable_mem_pattern = False  # it pays only if inputs keep one size
-    options.intra_op_num_threads, options.enable_cpu_mem_arena = threads, arena
+    options.intra_op_num_threads, options.enable_cpu_mem_arena = threads or network_threads(), arena
     # Several networks take turns; threads that spin between calls would starve the next one.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     chosen = [p for p in PROVIDERS.items() if p[0] in onnxruntime.get_available_providers()]
+    if len(chosen) > 1:
+        onnxruntime.preload_dlls()  # CUDA's libraries from pip lie where no loader looks
     try:
         return onnxruntime.InferenceSession(graph, options, chosen)
     except Exception as error:  # ONNX Runtime's errors share no narrower base

@@ -11,7 +11,7 @@ import socket
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -27,13 +27,20 @@ NO_REPORTS = {
 LOOPBACK_ONLY = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}  # it acts on Linux too
 # Ray would give its actors the lowest priority, and beside other programs they would starve.
 FAIR_SHARE = {"RAY_worker_niceness": "0"}
+# Machines get Python's fixes at different times.
+ANY_PATCH = {"RAY_DEFAULT_PYTHON_VERSION_MATCH_LEVEL": "minor"}
 BOOTSTRAP = "ray_bootstrap_config.yaml"
-MIN_OBJECT_STORE_BYTES = 256 * 2**20
+MIN_OBJECT_STORE_BYTES, MOST_ON_A_MAC = 256 * 2**20, 2 * 2**30
 
 
 def _shelter(home: Path) -> None:
     """Ray's dashboard skips its metadata queries if this file exists in its home folder."""
     (home / BOOTSTRAP).write_text("{}")
+
+
+def _home_at(home: Path | str) -> dict[str, str]:
+    """Windows reads the second."""
+    return {"HOME": str(home), "USERPROFILE": str(home)}
 
 
 def _token_path() -> Path:
@@ -51,7 +58,7 @@ def command_environment(words: Sequence[str]) -> dict[str, str]:
         _token_path().parent.mkdir(0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile() as private:
             write_atomically(_token_path(), secrets.token_hex(32).encode(), like=Path(private.name))
-    environment = NO_REPORTS | FAIR_SHARE | {"RAY_AUTH_MODE": "token"}
+    environment = NO_REPORTS | FAIR_SHARE | {"RAY_AUTH_MODE": "token"} | ANY_PATCH
     # The newer autoscaler never starts the workers of a `local` provider.
     environment["RAY_UP_enable_autoscaler_v2"] = os.environ.get("RAY_UP_enable_autoscaler_v2", "0")  # noqa: SIM112
     if _token_path().is_file():
@@ -61,10 +68,11 @@ def command_environment(words: Sequence[str]) -> dict[str, str]:
             raise UsageError(f"the cluster's token is missing; copy the head's to {_token_path()}")
         # Links give the node's jobs all that is in the real home: fonts, models, keys.
         home = Path(tempfile.mkdtemp(prefix="ray-home-"))
-        for path in (path for path in Path.home().glob("*") if path.name != BOOTSTRAP):
-            (home / path.name).symlink_to(path)
+        with suppress(OSError):  # Windows lets few users make them, and keeps fonts elsewhere
+            for path in (path for path in Path.home().glob("*") if path.name != BOOTSTRAP):
+                (home / path.name).symlink_to(path)
         _shelter(home)
-        environment["HOME"] = str(home)
+        environment |= _home_at(home)
     return environment
 
 
@@ -88,6 +96,12 @@ def _check_reachable(address: str) -> None:
         raise UsageError(f"cannot reach Ray at {address}: {error}") from error
 
 
+def _store_size(wanted: int) -> int:
+    """What does not fit is spilt to the disk."""
+    size = max(MIN_OBJECT_STORE_BYTES, wanted)
+    return min(size, MOST_ON_A_MAC) if sys.platform == "darwin" else size
+
+
 @contextmanager
 def running_ray(
     address: str | None = None, store_bytes: int = 0, **resources: Any
@@ -106,15 +120,18 @@ def running_ray(
         prefix="ray-", dir="/tmp" if os.name == "posix" else None, ignore_cleanup_errors=True
     ) as private:
         _shelter(Path(private))
-        real_home, own = str(Path.home()), NO_REPORTS | FAIR_SHARE
+        real_home, own = str(Path.home()), NO_REPORTS | FAIR_SHARE | ANY_PATCH
         if not address:
             # Whoever reaches Ray's ports runs code, and other users of a machine reach loopback.
             token = os.environ.setdefault("RAY_AUTH_TOKEN", secrets.token_hex(32))
-            own |= LOOPBACK_ONLY | {
-                "HOME": private,
-                "RAY_AUTH_MODE": "token",
-                "RAY_AUTH_TOKEN": token,
-            }
+            own |= (
+                LOOPBACK_ONLY
+                | _home_at(private)
+                | {
+                    "RAY_AUTH_MODE": "token",
+                    "RAY_AUTH_TOKEN": token,
+                }
+            )
         with _environment(own):
             import ray
 
@@ -123,8 +140,8 @@ def running_ray(
                 options = resources | {
                     "address": "local",
                     "include_dashboard": False,
-                    "object_store_memory": max(MIN_OBJECT_STORE_BYTES, store_bytes),
-                    "runtime_env": {"env_vars": {"HOME": real_home}},
+                    "object_store_memory": _store_size(store_bytes),
+                    "runtime_env": {"env_vars": _home_at(real_home)},
                     "_temp_dir": private,
                 }
             try:
@@ -136,7 +153,7 @@ def running_ray(
                     f"cannot join Ray at {address}: {str(error).splitlines()[0]}"
                 ) from error
             if not address:
-                os.environ["HOME"] = real_home
+                os.environ.update(_home_at(real_home))
             try:
                 yield
             finally:

@@ -1,18 +1,25 @@
 """Sharing a few cores between processes that would each start a thread for every core."""
 
-import os
 import sys
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import cv2
+import loky
+import psutil
 
 T = TypeVar("T")
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    """Within the process's affinity, and its container's quota."""
+    return loky.cpu_count()
+
+
+def network_threads() -> int:
+    """A network gains nothing from a core's second thread."""
+    return min(usable_cores(), psutil.cpu_count(logical=False) or usable_cores())
 
 
 def side_by_side(works: Sequence[Callable[[], T]], threads: int) -> list[T]:

@@ -8,12 +8,14 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from unletter.datasets.annotations import find_sources
+from unletter.errors import UsageError
 from unletter.models.presets import KINDS
 from unletter.training.batches import Batch
 from unletter.training.settings import load_settings
 from unletter_policy.policy import Policy
 from unletter_synth.material.source_list import Material
 from unletter_synth.worker import SynthWorker
+from unletter_trainer.learning.device import described
 from unletter_trainer.learning.replay import Replay
 from unletter_trainer.learning.trainer import new_learner
 
@@ -87,3 +89,33 @@ def test_reuse_is_bounded_and_keeps_pictures_and_masks_together():
         assert torch.equal(differs, planes["stroke_mask"] > 0)
     assert states == [(False, False), *[(True, False)] * 3]
     assert replay.needs_fresh
+
+
+def test_the_samples_that_went_worst_are_replayed_most():
+    torch.manual_seed(0)
+    replay = Replay(load_settings(reuse=2), torch.device("cpu"), 0)
+    for first in range(0, 120, 4):
+        numbers = np.arange(first, first + 4, dtype=np.uint8)
+        replay.fresh(Batch({"stroke_mask": numbers.reshape(4, 1, 1, 1)}))
+        replay.note(torch.tensor([1, 0.02, 0.02, 0.02]))
+    drawn = torch.cat([replay.again().planes["stroke_mask"].flatten() for _ in range(8)])
+    assert (drawn % 4 == 0).float().mean() > 0.75
+
+
+def test_without_a_compiler_a_step_runs_as_it_is(boxed_folder, tmp_path, monkeypatch):
+    def missing(*_):
+        raise RuntimeError("Cannot find a working triton installation")
+
+    monkeypatch.setattr(torch, "compile", partial(torch.compile, backend=missing))
+    monkeypatch.setattr(torch._dynamo.config, "suppress_errors", False)
+    learner, batch = learner_and_batch("inpainter", boxed_folder, tmp_path, compile=True)
+    assert learner.step(batch).read()[0]["loss"] > 0
+
+
+def test_a_gpu_that_torch_cannot_use_is_named_with_the_reason(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    for version, reason in ((None, "for the CPU only"), ("13.0", "too old for CUDA 13.0")):
+        monkeypatch.setattr(torch.version, "cuda", version)
+        assert described(load_settings()).endswith(reason)
+        with pytest.raises(UsageError, match=reason):
+            described(load_settings(device="cuda"))

@@ -55,6 +55,8 @@ class Crew:
         self.members: dict[str, Member] = {}
         self._policy_state = run.checkpoint_file(POLICY)
         self._endpoint: Endpoint | None = None
+        self._uses_gpu = False
+        """By the trainer's own word: Ray counts a GPU that torch cannot use too."""
         self._blind: dict[str, str] = {}
         self._restarts: Counter[str] = Counter()
         self._deaths: Counter[str] = Counter()
@@ -111,7 +113,9 @@ class Crew:
         if lacks_policy and (node := node_for("policy", nodes, wants_gpu=False)):
             self._start("policy", "policy", node)
         own = self.members["trainer"].node if "trainer" in self.members else None
-        slots = worker_slots(nodes, self._settings.workers, own, self._on_gpu(own))
+        slots = worker_slots(
+            nodes, self._settings.workers, own, self._on_gpu(own) and self._uses_gpu
+        )
         if not slots and (blind := [self._blind[n.id] for n in everywhere if n.id in self._blind]):
             raise UsageError(blind[0])
         wanted = {f"{node.name} {node.id[:4]} #{number}": node for node, number in slots}
@@ -195,6 +199,7 @@ class Crew:
         trainer.call = trainer.call or call(trainer.actor)
         status = self._answer("trainer", patience_s)
         if status:
+            self._uses_gpu = status.on_gpu
             if status.position.step > self._furthest:
                 self._furthest = status.position.step
                 self._deaths.clear()

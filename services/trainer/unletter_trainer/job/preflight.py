@@ -65,7 +65,7 @@ def check_new_run(settings: Settings, run: RunFolder) -> None:
 
 def check_device(settings: Settings, on_cluster: bool) -> None:
     if settings.device == "cuda" and not on_cluster:
-        from unletter_trainer.learning.trainer import chosen_device
+        from unletter_trainer.learning.device import chosen_device
 
         chosen_device(settings)
 

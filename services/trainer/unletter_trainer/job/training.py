@@ -112,9 +112,12 @@ def _naming_a_full_disk(run: RunFolder) -> Iterator[None]:
 
 def _see_through(training: Training, run: RunFolder, monitor: Monitor) -> Status | None:
     """None if it was stopped while there was no trainer."""
-    skipped, report_at = set[str](), time.monotonic() + REPORT_EVERY_S
+    skipped, devices, report_at = set[str](), set[str](), time.monotonic() + REPORT_EVERY_S
 
     def tell(status: Status) -> None:
+        if status.device not in devices:
+            devices.add(status.device)
+            say(f"training on {status.device}")
         for path in status.activity.skipped.keys() - skipped:
             say(f"skipped {path}: {status.activity.skipped[path]}")
         skipped.update(status.activity.skipped)

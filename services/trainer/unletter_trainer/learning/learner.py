@@ -50,7 +50,9 @@ class Learner(ABC):
         self.mixed_precision = has_fast_bfloat16(device)
         on_gpu = device.type == "cuda"
         torch.backends.cudnn.benchmark = on_gpu  # every step has the same shapes
-        compiled = on_gpu if settings.compile is None else settings.compile
+        self.is_compiled = compiled = on_gpu if settings.compile is None else settings.compile
+        if compiled:  # without Triton or a C compiler, it warns and runs as it is
+            torch._dynamo.config.suppress_errors = True
         self._losses = [
             torch.compile(losses, dynamic=False) if compiled else losses
             for losses in (self.losses, self.replay_losses)

@@ -17,6 +17,7 @@ from unletter.networks.catalogue import load_weights, new_network
 from unletter.networks.state import safetensors_bytes
 from unletter.training.batches import Batch, StylePolicy
 from unletter.training.settings import Settings
+from unletter_trainer.learning.device import chosen_device, described
 from unletter_trainer.learning.learner import Learner
 from unletter_trainer.learning.optimisers import rate_factor
 from unletter_trainer.learning.outcome import Outcome
@@ -36,12 +37,6 @@ class Feed(Protocol):
         """A batch with one of these numbers; they may come in any order."""
 
     def held_out(self, patience_s: float) -> Batch | None: ...
-
-
-def chosen_device(settings: Settings) -> torch.device:
-    if settings.device == "cuda" and not torch.cuda.is_available():
-        raise UsageError("--device cuda was asked for, but torch finds no GPU")
-    return torch.device("cuda" if settings.device != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def new_learner(settings: Settings, network: torch.nn.Module | None = None) -> Learner:
@@ -64,6 +59,7 @@ class Trainer:
         self._unread: Outcome | None = None
         self._activity, self._waited = Activity(), 0.0
         self._unlogged: dict[str, list[float]] = defaultdict(list)
+        self._compiled_for: set[bool] = set()
         self._latest: dict[str, float] = {}
         self._first_step = self._saved_step = position.step
         self._logged_at = self._saved_at = position.seconds
@@ -99,7 +95,9 @@ class Trainer:
     def _status(self) -> Status:
         activity, self._activity = self._activity, Activity()
         progress = self._progress if self._validation else min(self._progress, 0.999)
-        return Status(self._position.model_copy(), progress, self._latest, activity)
+        status = Status(self._position.model_copy(), progress, self._latest, activity)
+        status.device, status.on_gpu = described(self._settings), self.learner.device.type == "cuda"
+        return status
 
     def advance(self, seconds: float) -> Status:
         """Train for about that long, or wait that long for something to train on."""
@@ -149,7 +147,10 @@ class Trainer:
         self._unlogged["data_wait_seconds"].append(waited)
         self._waited = 0.0
         position.step += 1
-        position.seconds += time.perf_counter() - started + waited
+        # Nor is compiling, which the first batch of each kind sets off.
+        if not self.learner.is_compiled or batch.is_replayed in self._compiled_for:
+            position.seconds += time.perf_counter() - started + waited
+        self._compiled_for.add(batch.is_replayed)
 
     def _read_outcome(self) -> None:
         if self._unread:

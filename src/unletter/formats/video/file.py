@@ -16,6 +16,7 @@ from unletter.formats.document import Extent
 from unletter.formats.video.encoder import Encoder
 from unletter.formats.video.frame import VideoFrame
 from unletter.formats.video.kinds import Container
+from unletter.runtime.threads import usable_cores
 
 MOST_PIXELS = 4096 * 2304
 PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
@@ -105,6 +106,7 @@ class Video:
         with self._opened() as file, _blaming("the video is damaged"):
             track, end = file.streams[self._track], None
             track.cctx.thread_type, ticks = "AUTO", float(track.time_base)
+            track.cctx.thread_count = min(8, usable_cores() + 1)
             last = float("-inf")
             for number, decoded in enumerate(file.decode(track)):
                 if (decoded.width, decoded.height) != self.extent[:2]:
