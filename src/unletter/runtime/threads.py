@@ -1,7 +1,8 @@
 """Sharing a few cores between processes that would each start a thread for every core."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -28,6 +29,19 @@ def side_by_side(works: Sequence[Callable[[], T]], threads: int) -> list[T]:
         return [work() for work in works]
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(lambda work: work(), works))
+
+
+def ahead(items: Iterable[T], count: int) -> Generator[T, None, None]:
+    """Another thread works out up to `count` of them before they are asked for."""
+    source = ((item,) for item in items)
+    pool = ThreadPoolExecutor(1)
+    try:
+        coming = deque(pool.submit(next, source, ()) for _ in range(count))
+        while item := coming.popleft().result():
+            coming.append(pool.submit(next, source, ()))
+            yield item[0]
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def limit_threads(torch_threads: int) -> None:

@@ -1,6 +1,7 @@
 """Erasing a whole video, or a whole animation."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
 
@@ -13,9 +14,10 @@ from unletter.formats.moment import AnimationMoment, Moment
 from unletter.formats.video.kinds import Container
 from unletter.imaging.pixels import as_bytes
 from unletter.imaging.regions import Box, share_inside
+from unletter.runtime.threads import ahead
 from unletter.selection import Selection
 from unletter.stills import Result, StillEraser
-from unletter.video.filling import Filling, planned
+from unletter.video.filling import MOST_FRAMES, Filling, planned
 from unletter.video.redacting import redacted
 from unletter.video.span import Span
 from unletter.video.survey import SEARCH_EVERY_S, Survey
@@ -29,6 +31,8 @@ Progress = Callable[[float], object]
 """Is told the share that is done, after each frame. It may raise, to stop the work."""
 Outliner = Callable[[np.ndarray, Result], np.ndarray]
 SURVEY_SHARE = 0.3
+AHEAD_PIXELS = 60e6
+"""Erased frames that wait for the encoder, so that it works while the next are filled."""
 SOMETIMES, SURELY = 0.4, 0.8
 """Mean scores. Text is found again and again, and what only looks like it now and then."""
 
@@ -112,7 +116,9 @@ class Film:
         self.video.check_whole()
         frames = self._redacted(result) if redacts else self._erased(result)
         strip = strip_metadata or redacts
-        result.differs = self.video.write(frames, stream, strip, into, crf, redacts)
+        count = 2 + int(AHEAD_PIXELS / self.video.extent.width / self.video.extent.height)
+        with closing(ahead(frames, min(count, MOST_FRAMES))) as erased:
+            result.differs = self.video.write(erased, stream, strip, into, crf, redacts)
         return result
 
     def _frames(self, *shares: float) -> Iterator["VideoFrame"]:

@@ -8,60 +8,67 @@ import numpy as np
 from unletter.imaging.pixels import as_bytes, dilated, interpolated, resized
 from unletter.imaging.regions import Box
 
-SMALLEST = 24
-"""In pixels. OpenCV's search needs room for its patches."""
+CELL, FEWEST_CELLS = 4, 6
+"""OpenCV's search needs room for its patches."""
 SLACK = 0.15
 THUMBNAIL = 48, 32
 
 
-def _main_motion(flow: np.ndarray, trust: np.ndarray, grid: np.ndarray) -> np.ndarray:
-    """The affine flow that most of the ground follows: the camera's."""
-    few = np.s_[::4, ::4]
-    places = np.c_[grid[few].reshape(-1, 2) / grid.max() - 0.5, np.ones(trust[few].size)]
-    moves, weights = flow[few].reshape(-1, 2), trust[few].reshape(-1, 1)
-    agreement = np.ones_like(weights)
+def _main_motion(flow: np.ndarray, trust: np.ndarray, terms: np.ndarray) -> np.ndarray:
+    """The affine flow that most of the ground follows: the camera's. `terms` are x, y and 1."""
+    places, moves, weights = terms.reshape(-1, 3), flow.reshape(-1, 2), trust.reshape(-1, 1)
+    weighted = places * weights
     for slack in (2, 1, 0.5, 0.25, SLACK, SLACK):
-        weighted = places * weights * agreement
-        terms = np.linalg.solve(weighted.T @ places + 1e-3 * np.eye(3), weighted.T @ moves)
-        agreement = 1 / (1 + np.square((moves - places @ terms) / slack).sum(1, keepdims=True)) ** 2
-    matrix = np.c_[terms[:2].T / grid.max(), terms[2] - 0.5 * terms[:2].sum(0)]
-    return cv2.transform(grid, matrix)
+        factors = np.linalg.solve(weighted.T @ places + 1e-3 * np.eye(3), weighted.T @ moves)
+        main = places @ factors.astype(np.float32)
+        misses = np.square(moves - main) @ np.full((2, 1), slack**-2, np.float32)
+        weighted = places * (weights / (1 + misses) ** 2)
+    return main.reshape(flow.shape)
+
+
+def _grid(size: tuple[int, int]) -> np.ndarray:
+    return np.dstack(np.meshgrid(*(np.arange(n, dtype=np.float32) for n in size)))
 
 
 class Flow:
-    """For one area of the frame. It is worked out at `scale` of the size."""
+    """For one area of the frame. It is searched for at `scale` of the size, and kept by cells."""
 
     def __init__(self, area: Box, scale: float):
-        self._area = area
-        self._size = (
-            max(SMALLEST, round(area.width * scale)),
-            max(SMALLEST, round(area.height * scale)),
+        across, down = (
+            max(FEWEST_CELLS, round(n * scale / CELL)) for n in (area.width, area.height)
         )
+        self._area, self._cells, self._size = area, (across, down), (across * CELL, down * CELL)
+        self._pixels, ones = _grid(self._size), np.ones((down, across), np.float32)
+        self._terms = np.dstack([_grid(self._cells) / max(across, down) - 0.5, ones])
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(0)
         self._search.setPatchStride(6)
         self._search.setGradientDescentIterations(8)
 
+    def _by_cell(self, plane: np.ndarray) -> np.ndarray:
+        return cv2.resize(plane, self._cells, interpolation=cv2.INTER_AREA)
+
     def between(self, before: np.ndarray, now: np.ndarray, holes: np.ndarray) -> np.ndarray:
-        """Small (H, W, 2): from each pixel of `now` to where it was, in the frame's pixels.
+        """For each cell of `now`, the way to where it was, in the frame's pixels.
 
         The frames are whole and grey, and `holes` masks the area's text in both.
         """
-        hidden = resized(holes, *self._size) > 0
-        pair = np.dstack([resized(grey[self._area.slices], *self._size) for grey in (now, before)])
+        hidden = cv2.compare(cv2.resize(holes, self._size), 0, cv2.CMP_GT)
+        pair = cv2.merge([resized(grey[self._area.slices], *self._size) for grey in (now, before)])
         # Text stands still, and would hold the flow around it still too.
-        smooth = as_bytes(interpolated(pair.astype(np.float32), ~hidden))
-        now, before = cv2.split(cv2.copyTo(smooth, hidden.view(np.uint8), pair))
+        is_clear = self._by_cell(dilated(hidden, 1)) == 0
+        smooth = cv2.resize(as_bytes(interpolated(self._by_cell(pair), is_clear)), self._size)
+        now, before = cv2.split(cv2.copyTo(smooth, hidden, pair))
         flow = self._search.calc(now, before, None)
-        grid = np.dstack(np.meshgrid(*(np.arange(n, dtype=np.float32) for n in self._size)))
-        back = cv2.remap(before, grid + flow, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        places = self._pixels + flow
+        back = cv2.remap(before, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
         wrong, edges = (
-            cv2.blur(np.square(plane, dtype=np.float32), (9, 9))
-            for plane in (cv2.absdiff(now, back), cv2.Laplacian(now, cv2.CV_32F))
+            cv2.blur(self._by_cell(np.square(plane, dtype=np.float32)), (3, 3))
+            for plane in (cv2.absdiff(now, back), cv2.Laplacian(now, cv2.CV_16S))
         )
         # Only edges show motion, and only where following them explains the frame.
-        trust = (edges + 1) / (edges + 20 * wrong + 40) * (dilated(hidden.view(np.uint8), 3) == 0)
-        main = _main_motion(flow, trust := trust**2, grid)
+        trust = np.square((edges + 1) / (edges + 20 * wrong + 40)) * is_clear
+        main = _main_motion(flow := self._by_cell(flow), trust, self._terms)
         # What moves on its own, as a leg does, must not drag the ground of a whole hole along.
         rest = flow - main
         trust /= 1 + (rest[..., 0] ** 2 + rest[..., 1] ** 2) / SLACK**2
@@ -70,7 +77,7 @@ class Flow:
 
     def places(self, flow: np.ndarray, part: Box) -> np.ndarray:
         """(H, W, 2) for `cv2.remap`: where the flow leads each pixel of a part of the area."""
-        steps = np.divide(self._size, (self._area.width, self._area.height))
+        steps = np.divide(self._cells, (self._area.width, self._area.height))
         first = (np.array(part[:2]) + 0.5) * steps - 0.5
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         size = part.width, part.height

@@ -57,8 +57,8 @@ class VideoFrame:
 
     @cached_property
     def grey(self) -> np.ndarray:
-        bright = np.ascontiguousarray(self._upright(self._plane(0)))
-        return cv2.convertScaleAbs(bright, alpha=255 / self._peak)
+        bright = self._upright(self._plane(0)).copy()
+        return bright if self._peak == 255 else cv2.convertScaleAbs(bright, alpha=255 / self._peak)
 
     @cached_property
     def _to_rgb(self) -> np.ndarray:
