@@ -12,6 +12,7 @@ SECRETS = {
         *("maria@examplecom", "maria@example com", "maria @example.com", "maria@example,com"),
         *("maria©example.com", "maria(aexample.com", "maria@\nexample.com", "maria@example.\ncom"),
         *("maria.\nokafor@example.com", "élodie＠example.fr", "maria@my-\nshop.example"),
+        "maria. okafor@example.com",
     ],
     "phone": [
         *("415-555-0132", "(415) 555-0132", "+44 (0)20 7946 0958", "06.12.34.56.78", "555 0142"),
@@ -36,6 +37,7 @@ SECRETS = {
     "iban": [
         *("DE89 3704 0044 0532 0130 00", "GB29NWBK60161331926819", "NLO1 ABNA 0417 1643 00"),
         *("FR14 2004 1010 0505\n0001 3M02 606", "NO93 8601 1117 947"),
+        "GB96 NWBK/6826 9536 8467 56",
     ],
     "ip": [
         *("192.168.0.1", "10.0.0.254:8080", "192.168.1O.1", "192.16810.1", "192,168.0. 1"),
@@ -49,6 +51,7 @@ SECRETS = {
             "http:/x.example",
         ),
         *("https://example.com/\nreset?id=4", "httpsllexample.com", "ftp://me:pw@host.example/x"),
+        *("http /wwwexample.com/anna", "www.example.delreset7id=33761c"),
     ],
 }
 INNOCENT = [

@@ -57,7 +57,7 @@ _MORE = (
     rf"|(?<!\.(?:{_ENDS}))\.\ (?=[a-z]){_LABEL})"
 )
 _HOST = rf"{_LABEL}(?:\s(?=[a-z\d-]+\.\w){_LABEL})?{_MORE}*"
-_NAME = rf"(?<!{_LETTER})(?:(?:{_LETTER}|[%'])++(?:[._+-]+\n?|\s[._]|[_-] |,(?=[a-z]+@))?)+"
+_NAME = rf"(?<!{_LETTER})(?:(?:{_LETTER}|[%'])++(?:[._+-]+\n?|\s[._]|[_-] |(?:,|\. )(?=[a-z]+@))?)+"
 EMAIL = regex.compile(
     rf"{_NAME}(?:@\n?|\s?[@©®]\s?(?={_LABEL}{_MORE})|(?:[&€]|\([aoc]?)(?={_LABEL}\.(?:{_ENDS})\b)){_HOST}"
     rf"|(?<!\S)@{_LABEL}{_MORE}+|{_NAME}@$"
@@ -65,14 +65,15 @@ EMAIL = regex.compile(
 _IN_PATH = r"[^\s\p{Han}\p{Hiragana}]|(?<=[/?&=_%-])\s|\s(?=[/?&=_]\S|\S+[/=]\S)"
 _PATH = rf"(?::\d+)?(?:(?:\s?[/?#]|\s(?=\w+\?\w+[=-]))(?:{_IN_PATH})*)?"
 _SCHEME = (
-    r"(?i:\b[a-z]{2,6} ?[:;] ?[/l1|]?/\s?/?|(?:ht|\b\w{0,2})t+ps?(?:\W*[/l1|]{2}|[:;/]\W{0,3})"
+    r"(?i:\b[a-z]{2,6} ?[:;] ?[/l1|]?/\s?/?|(?:ht|\b\w{0,2})t+ps?(?:\W*[/l1|]{2}|\s?[:;/]\W{0,3})"
     r"|\bw{2,4}[.,]|\bwww)\s?"
 )
 _BARE = rf"(?<![\w@.-])(?:{_LABEL}\.)+(?:(?:{_ENDS})\b{_MORE}*|[a-z]{{2,}}(?=/))(?!@)"
 URL = regex.compile(rf"(?:{_SCHEME}(?:\S+@)?{_HOST}|{_BARE}){_PATH}")
+UNBROKEN = regex.compile(rf"(?:[./?=&%#_+-]*+{_LETTER})+")
 IBAN = regex.compile(
     rf"(?:(?<![A-Z])[A-Z]{{2}} ?[\d{_LIKE}]{{2}}|(?<!\w)(?:[A-Za-z]\w|\w[A-Z])\d\d)"
-    rf"(?:[\s.-]{{0,2}}(?:[A-Z\d]++(?![a-z]{{2}})|[A-Za-z]{{0,4}}\d[\d{_LIKE}]*|[OoIl|]{{2,}}\b))+"
+    rf"(?:[\s./-]{{0,2}}(?:[A-Z\d]++(?![a-z]{{2}})|[A-Za-z]{{0,4}}\d[\d{_LIKE}]*|[OoIl|]{{2,}}\b))+"
 )
 _OCTET, _DOT = r"\d{1,3}", r"(?:\s?[.,]\s?)"
 _OCTETS = rf"{_OCTET}(?: ?{_OCTET})?"
@@ -117,6 +118,18 @@ def _digits(text: str) -> int:
 
 def _spans(pattern: regex.Pattern[str], text: str) -> list[Span]:
     return [found.span() for found in pattern.finditer(_plain(text))]
+
+
+def _links(pattern: regex.Pattern[str], text: str) -> list[Span]:
+    """A link goes from space to space, whatever was misread on the way."""
+    words = _spans(UNBROKEN, text)
+    return [
+        (
+            min([start, *(first for first, last in words if first < start <= last)]),
+            max([end, *(last for first, last in words if first <= end < last)]),
+        )
+        for start, end in _spans(pattern, text)
+    ]
 
 
 def _numbers(figures: str) -> Iterator[regex.Match[str]]:
@@ -164,8 +177,8 @@ def _addresses(text: str) -> Iterator[Span]:
 
 
 KINDS: dict[SecretKind, Spans] = {
-    "email": partial(_spans, EMAIL),
-    "url": partial(_spans, URL),
+    "email": partial(_links, EMAIL),
+    "url": partial(_links, URL),
     "iban": _ibans,
     "ip": _addresses,
     "card": _cards,
