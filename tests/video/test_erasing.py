@@ -58,6 +58,12 @@ def test_one_short_word_between_two_searches_goes(erased):
     assert worst_errors(erased(frames)[0], grounds).max() < UNSEEN
 
 
+def test_a_video_of_any_small_size_is_taken(erased):
+    for side in (2, 16, 34):
+        output, result = erased([frame[:side, :side] for frame in panned(scenery(0), 6)])
+        assert (len(output), result.differs) == (6, False)
+
+
 def test_nothing_is_carried_across_a_cut(erased):
     marked = scenery(2)
     marked[125:150, 60:200] = marked[125:150, 60:200] // 4 + 190

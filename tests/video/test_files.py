@@ -134,7 +134,10 @@ def test_another_container_gets_a_codec_that_it_takes(tmp_path):
         after = probed(painted(source, tmp_path / f"out{suffix}"))
         assert (after["streams"][0]["codec_name"], len(after["frames"])) == (codec, len(FRAMES))
     with pytest.raises(ImageError, match="cannot be written as WebM"):
-        painted(write_clip(tmp_path / "aac.mp4", FRAMES, inputs=SOUND), tmp_path / "out.webm")
+        sounding = open_video(write_clip(tmp_path / "aac.mp4", FRAMES, inputs=SOUND))
+        sounding.check_writable(named_container(tmp_path / "out.webm"), None)
+    with pytest.raises(ImageError, match="--crf goes up to 51"):
+        sounding.check_writable(None, 60)
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".mkv", ".avi"])

@@ -113,6 +113,8 @@ class Film:
         crf: int | None = None,
     ) -> VideoResult:
         result, redacts = VideoResult(), self.selection.redacts
+        if into or crf is not None:
+            self.video.check_writable(into, crf)
         self.video.check_whole()
         frames = self._redacted(result) if redacts else self._erased(result)
         strip = strip_metadata or redacts

@@ -164,7 +164,11 @@ class Survey:
         return cv2.norm(now.grey, last.grey, cv2.NORM_INF) > UNCHANGED * bool(self._every_s)
 
     def _glance(self, now: Seen) -> list[Box]:
-        if now.start - self._glanced_at < GLANCE_S or not self._is_calm():
+        if (
+            now.start - self._glanced_at < GLANCE_S
+            or min(now.grey.shape) < 32
+            or not self._is_calm()
+        ):
             return []
         self._glanced_at, frame = now.start, Box.of(now.grey)
         self._arrivals = self._arrivals or Arrivals(self._recent[0].grey)

@@ -2,7 +2,9 @@
 
 import struct
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
+from itertools import islice
 from typing import Any, NamedTuple
 
 import av
@@ -14,7 +16,6 @@ from unletter.runtime.threads import usable_cores
 
 TAGS = ("color_range", "color_primaries", "color_trc", "colorspace", "chroma_sample_location")
 LAMBDA = 118  # FFmpeg's unit of quality
-TOP_FIELD_FIRST = (2, 4)
 
 
 class Coding(NamedTuple):
@@ -32,6 +33,7 @@ CODINGS = {
     "libvpx": Coding({"b": "200M", "cpu-used": "4"}, 6),
     "libsvtav1": Coding({"preset": "10"}, 20),
     "prores_ks": Coding({}),
+    "dnxhd": Coding({}),
     "ffv1": Coding({}),
 }
 BY_QUANTISER = Coding({"flags": "+qscale", "global_quality": str(2 * LAMBDA), "qmax": "2"})
@@ -55,20 +57,19 @@ def _formats(encoder: str) -> list[str] | None:
     return [known.name for known in formats] if formats else None
 
 
-def _chosen(source: Any, first: VideoFrame, into: Container, fits: bool) -> tuple[str, str, bool]:
-    """The encoder, the format that it is to get, and whether that is the source's own codec."""
+def _choices(
+    source: Any, first: VideoFrame, into: Container, fits: bool
+) -> Iterator[tuple[str, str]]:
+    """Encoders, the codec's own first, each with the format that it is to get."""
     codec = source.cctx.codec.canonical_name
     planar = first.decoded.format.name
     opaque = planar.replace("yuva", "yuv").replace("gbrap", "gbrp")
     formats = [first.original_format, planar, opaque, *["bgr0"] * (opaque == "gbrp")]
     if codec == "prores":  # its decoder gives 4444 with 12 bits, and its encoder takes 10
         formats.append(opaque.replace("12", "10"))
-    own = ENCODERS.get(codec, (codec,)) * fits
-    for name in (*own, into.encoder, "libx264rgb", "libx265"):
+    for name in (*ENCODERS.get(codec, (codec,)) * fits, into.encoder, "libx264rgb", "libx265"):
         taken = _formats(name)
-        for layout in (f for f in formats if taken is None or f in taken):
-            return name, layout, name in own
-    raise ImageError(f"no encoder takes its pixels, which are {first.original_format}")
+        yield from islice(((name, f) for f in formats if taken is None or f in taken), 1)
 
 
 def _light_parameters(encoder: str, frame: av.VideoFrame) -> Iterator[str]:
@@ -98,6 +99,8 @@ def _options(name: str, source: Any, first: av.VideoFrame, crf: int | None) -> d
         raise ImageError(f"its codec, {source.cctx.codec.canonical_name}, has no --crf")
     if name == "prores_ks":
         options["profile"] = PRORES_PROFILES.get(source.cctx.codec_tag, "")
+    if name == "dnxhd":
+        options["profile"] = str(source.cctx.profile).lower().replace(" ", "_")
     if first.interlaced_frame and name in ("libx264", "mpeg2video", "mpeg4", "prores_ks"):
         options["flags"] = options.get("flags", "") + "+ildct+ilme"
     if name.startswith(("libx26", "libsvt")):
@@ -106,42 +109,49 @@ def _options(name: str, source: Any, first: av.VideoFrame, crf: int | None) -> d
     return {option: value for option, value in options.items() if value}
 
 
+def _opened(
+    name: str, layout: str, into: Container, source: Any, first: VideoFrame, crf: int | None
+) -> tuple[Any, dict[str, str]]:
+    context: Any = av.CodecContext.create(name, "w")
+    context.width, context.height = first.decoded.width, first.decoded.height
+    context.pix_fmt, context.framerate = layout, source.guessed_rate or 25
+    # These two count time in 16 bits, and in frames.
+    is_coarse = name == "mpeg4" and source.time_base.denominator > 65535
+    context.time_base = Fraction(1, 60_000) if is_coarse else source.time_base
+    if name == "mpeg2video":
+        context.time_base = 1 / context.framerate
+    context.sample_aspect_ratio = source.sample_aspect_ratio or Fraction(0)
+    for tag in (*TAGS, "field_order"):
+        setattr(context, tag, getattr(source.cctx, tag))
+    options = _options(name, source, first.decoded, crf)
+    if into.writer == "avi":  # it holds no times, and frames out of order would come late
+        options["bf"] = "0"
+    else:
+        options["flags"] = options.get("flags", "") + "+global_header"
+    context.options, context.thread_type, context.thread_count = options, "AUTO", usable_cores() + 1
+    context.gop_size = min(600, round(5 * float(context.framerate)) + 1)
+    context.open()
+    return context, options
+
+
 class Encoder:
     """Adds its stream to the output, and gives packets that belong to it."""
 
     def __init__(
         self, output: Any, into: Container, source: Any, first: VideoFrame, crf: int | None
     ):
-        given = source.cctx
-        fits = given.codec.canonical_name in output.supported_codecs
-        name, self._format, is_same = _chosen(source, first, into, fits)
+        codec, self._source = source.cctx.codec.canonical_name, source
+        for name, layout in _choices(source, first, into, codec in output.supported_codecs):
+            with suppress(av.FFmpegError):  # some take only certain sizes and rates
+                self._context, self._options = _opened(name, layout, into, source, first, crf)
+                break
+        else:
+            raise ImageError(f"no encoder takes its size and pixels ({first.original_format})")
+        context, self._format = self._context, layout
         # A copy of the stream's header keeps what only the container holds, as VP9's HDR data.
         # Dolby Vision's part of it would promise what the new frames lack.
-        is_copy = is_same and "dovi_conf" not in given.coded_side_data
-        context: Any = av.CodecContext.create(name, "w")
-        self._context, self._source = context, source
-        context.width, context.height = first.decoded.width, first.decoded.height
-        context.pix_fmt, context.framerate = self._format, source.guessed_rate or 25
-        # These two count time in 16 bits, or in frames.
-        is_coarse = name in ("mpeg4", "mpeg2video") and source.time_base.denominator > 65535
-        context.time_base = Fraction(1, 60_000) if is_coarse else source.time_base
-        if name == "mpeg2video":
-            context.time_base = 1 / context.framerate
-        context.sample_aspect_ratio = source.sample_aspect_ratio or Fraction(0)
-        for tag in (*TAGS, "field_order"):
-            setattr(context, tag, getattr(given, tag))
-        options = _options(name, source, first.decoded, crf)
-        if into.writer == "avi":  # it holds no times, and frames out of order would come late
-            options["bf"] = "0"
-        else:
-            options["flags"] = options.get("flags", "") + "+global_header"
-        context.options, context.thread_type, context.thread_count = (
-            options,
-            "AUTO",
-            usable_cores() + 1,
-        )
-        context.gop_size = min(600, round(5 * float(context.framerate)) + 1)
-        context.open()
+        is_same = context.codec.canonical_name == codec
+        is_copy = is_same and "dovi_conf" not in source.cctx.coded_side_data
         if is_copy:
             self.stream = output.add_stream_from_template(source, opaque=True)
         else:
@@ -156,7 +166,7 @@ class Encoder:
 
     def _new_stream(self, output: Any, name: str) -> Any:
         context, source = self._context, self._source
-        stream = output.add_stream(name, context.framerate, dict(context.options))
+        stream = output.add_stream(name, context.framerate, self._options)
         for field in (*TAGS, "width", "height", "time_base", "sample_aspect_ratio", "pix_fmt"):
             setattr(stream.cctx, field, getattr(context, field))
         if matrix := source.cctx.coded_side_data.get("display_matrix"):

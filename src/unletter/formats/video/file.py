@@ -1,5 +1,6 @@
 """A video file: its frames one at a time, and a copy of it with other frames."""
 
+import io
 import os
 import shutil
 from collections.abc import Iterable, Iterator
@@ -101,6 +102,16 @@ class Video:
             if end < stated - MISSING_SECONDS and count != track.frames:
                 raise ImageError(f"the video is cut short, at {end:.1f} of {stated:.1f} seconds")
 
+    def check_writable(self, into: Container | None, crf: int | None) -> None:
+        """Writes a header to nowhere, so that a wrong choice is refused before the work."""
+        into = into or self.container
+        with self._opened() as source, _blaming(f"it cannot be written as {into.name}"):
+            output = av.open(io.BytesIO(), "w", into.writer)
+            copy = _Copy(source, output, into, strip=False, no_words=False)
+            copy.add_streams(source.streams[self._track], self.frame_at(0), crf)
+            output.start_encoding()
+            output.close()
+
     def frames(self) -> Iterator[VideoFrame]:
         """Each call reads from the start."""
         with self._opened() as file, _blaming("the video is damaged"):
@@ -146,7 +157,9 @@ class Video:
                 shutil.copyfileobj(file, stream)
             return False
         # To read the untouched ones again costs less than to hold or to code them.
-        again = changed and chain(islice(self.frames(), changed.number), [changed], frames)
+        again = (
+            chain(islice(self.frames(), changed.number), [changed], frames) if changed else frames
+        )
         into = into or self.container
         has_own_tags = into.reader == "mov" and not strip_metadata
         with self._opened() as source, _blaming(f"it cannot be written as {into.name}"):
@@ -154,9 +167,12 @@ class Video:
             options = {"movflags": "use_metadata_tags"} if is_namespaced else {}
             output = av.open(stream, "w", into.writer, options | {"avoid_negative_ts": "disabled"})
             try:
-                _Copy(source, output, into, strip_metadata, drop_subtitles).write(
-                    source.streams[self._track], again or None, crf
+                copy, first = (
+                    _Copy(source, output, into, strip_metadata, drop_subtitles),
+                    next(again, None),
                 )
+                copy.add_streams(source.streams[self._track], first, crf)
+                copy.write(chain([first], again, [None]) if first else ())
             except BaseException:
                 with suppress(av.FFmpegError, OSError):
                     output.close()
@@ -171,6 +187,8 @@ class _Copy:
     def __init__(self, source: Any, output: Any, into: Container, strip: bool, no_words: bool):
         self._source, self._output, self._into = source, output, into
         self._strip, self._no_words = strip, no_words
+        self._copies: dict[int, Any] = {}
+        self._encoder: Encoder | None = None
 
     def _is_copied(self, stream: Any) -> bool:
         if stream.type == "data":  # a writer makes the tracks of chapters and timecode anew
@@ -181,14 +199,13 @@ class _Copy:
         is_words = stream.type == "subtitle" and self._no_words
         return not (is_words or stream.disposition & PICTURES)
 
-    def write(self, track: Any, frames: Iterator[VideoFrame] | None, crf: int | None) -> None:
-        """Without `frames`, the track is copied too."""
-        source, output, copies = self._source, self._output, {}
-        encoder = None
+    def add_streams(self, track: Any, first: VideoFrame | None, crf: int | None) -> None:
+        """Without a `first` frame, the track is copied too."""
+        source, output, copies = self._source, self._output, self._copies
         for stream in filter(self._is_copied, source.streams):
-            if stream is track and frames:
-                frames = chain([first := next(frames)], frames)
-                new = (encoder := Encoder(output, self._into, track, first, crf)).stream
+            if stream is track and first:
+                self._encoder = Encoder(output, self._into, track, first, crf)
+                new = self._encoder.stream
             else:
                 new = copies[stream.index] = output.add_stream_from_template(stream, opaque=True)
             if stream.type != "attachment":
@@ -198,6 +215,10 @@ class _Copy:
         output.metadata.update(_tags(source.metadata, self._strip))
         chapters = source.chapters()
         output.set_chapters([c | {"metadata": {}} if self._strip else c for c in chapters])
+
+    def write(self, frames: Iterable[VideoFrame | None]) -> None:
+        """After the last frame comes None."""
+        source, output, copies = self._source, self._output, self._copies
         packets = (p for p in source.demux() if p.size and p.stream.index in copies)
         waiting = next(packets, None)
 
@@ -208,9 +229,9 @@ class _Copy:
                 output.mux(waiting)
                 waiting = next(packets, None)
 
-        for frame in chain(frames, [None]) if frames else ():
-            assert encoder
-            for packet in encoder.packets(frame):
+        for frame in frames:
+            assert self._encoder
+            for packet in self._encoder.packets(frame):
                 copy_until(packet.dts * float(packet.time_base))
                 output.mux(packet)
         copy_until(float("inf"))
