@@ -1,5 +1,6 @@
 """Erasing a picture: find the text, choose, take off the ink, restore the ground, and check."""
 
+import math
 import os
 import warnings
 from collections.abc import Iterator, Sequence
@@ -38,7 +39,7 @@ STILL_THERE = 0.3
 AROUND_MARKS = 6
 """In pixels. The network takes the ground from inside a region, and a thin mark has none."""
 TALLEST_FILLED = 0.1
-PLAIN = 2
+PLAIN, CALM = 2, 6
 """In levels."""
 LOOKS = 3
 """How often a redacted picture is read again, at most."""
@@ -63,15 +64,24 @@ def _seen(image: np.ndarray) -> np.ndarray:
     return image if image.dtype == np.uint8 else as_bytes(image)
 
 
-def _fillable(remaining: Sequence[Line], frame: Box) -> list[Line]:
-    """Text that is seen again goes whole, unless that would wipe a good part of the picture."""
-    return [line for line in remaining if line.thickness < TALLEST_FILLED * frame.area**0.5]
-
-
-def _is_plain(image: np.ndarray, ring: np.ndarray) -> bool:
-    grey = cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)
+def _detail(image: np.ndarray, ring: np.ndarray, percentile: float) -> float:
+    """Of the ground in the mask, in levels."""
+    grey = cv2.cvtColor(_seen(image), cv2.COLOR_RGB2GRAY)
     detail = cv2.absdiff(grey, cv2.medianBlur(grey, 5))[ring > 0]
-    return bool(len(detail) and np.percentile(detail, 98) <= PLAIN)
+    return float(np.percentile(detail, percentile)) if len(detail) else math.inf
+
+
+def _fillable(image: np.ndarray, remaining: Sequence[Line]) -> np.ndarray:
+    """Text that is seen again goes whole, unless that would wipe a good part of a drawing."""
+    frame = Box.of(image)
+
+    def is_harmless(line: Line) -> bool:
+        box = line.box.grown(8).within(frame)
+        ring = region_mask(line.grown(8), box) & ~region_mask([line], box)
+        is_small = line.thickness < TALLEST_FILLED * frame.area**0.5
+        return is_small or _detail(image[box.slices], ring, 90) <= CALM
+
+    return region_mask(filter(is_harmless, remaining), frame)
 
 
 class StillEraser:
@@ -175,7 +185,7 @@ class StillEraser:
         self._erase(work, erased)
         remaining = self._remaining(work, erased)
         if remaining:
-            self._erase(work, remaining, region_mask(_fillable(remaining, frame), frame))
+            self._erase(work, remaining, _fillable(work.image, remaining))
             remaining = self._remaining(work, remaining)
         for marks in selection.marks(frame, erased, work.allowed):
             work.allowed, parts = marks, [*map(Line.of, outlines(dilated(marks, AROUND_MARKS)))]
@@ -193,7 +203,7 @@ class StillEraser:
         work, frame, holes = Work(image), Box.of(image), []
         self._remover.take_ink_off(work, lines)
         ink = work.ink if work.ink.any() else work.changed
-        ink |= region_mask(_fillable(self._remaining(work, lines), frame), frame)
+        ink |= _fillable(work.image, self._remaining(work, lines))
         for line in lines:
             margin, reach = 1 + round(line.thickness / 60), 6 + line.thickness / 3
             box = line.box.grown(round(reach) + 3 * margin).within(frame)
@@ -201,7 +211,10 @@ class StillEraser:
             whole = dilated(hole | region_mask([line], box), 2 * margin)
             ring = dilated(whole, 4) & ~dilated(ink[box.slices], 2 * margin)
             holes.append(
-                (box, whole if hole.any() and _is_plain(image[box.slices], ring) else hole)
+                (
+                    box,
+                    whole if hole.any() and _detail(image[box.slices], ring, 98) <= PLAIN else hole,
+                )
             )
         return holes
 

@@ -171,7 +171,7 @@ WRONG = {
     "no config": (["{images}", "--config", "{tmp}/none.toml"], "none.toml"),
     "init": (["{images}", "--init", "{tmp}/empty"], "not a model folder"),
     "fonts": (["{images}", "--fonts", "{tmp}/empty"], "no usable font"),
-    "cuda": (["{images}", "--device", "cuda"], "no GPU"),
+    "cuda": (["{images}", "--device", "cuda"], "--device cuda was asked for"),
 }
 
 
