@@ -213,7 +213,7 @@ export class Picture {
   /** The finished file, erased first if need be; undefined if nothing changed or it failed. */
   finish(erasesFirst) {
     return this.#job("", async () => {
-      if (this.isStale || (erasesFirst && !this.hasOutput)) await this.#erase();
+      if (this.isStale || (erasesFirst && !this.step.result)) await this.#erase();
       if (!this.hasOutput) return;
       const { step } = this;
       const blob = step.mends.length ? await this.#withMends(step) : step.result.file;
