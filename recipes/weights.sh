@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Trains the shipped weights: recipes/weights.sh DATA FONTS RUNS STAGE...
 # DATA is as docs/model-card.md describes it, and fonts.sh makes FONTS. A stage uses one core, and
-# resumes. In order: eraser-1, eraser-2, locator-1, locator-2, locator-3, ship, decision.
+# resumes. In order: eraser-1, eraser-2, locator-1, locator-2, ship, decision.
 set -euo pipefail
 mkdir -p "$3"
 fonts=$(realpath "$2") runs=$(realpath "$3") root=$(realpath "$(dirname "$0")/..")
@@ -17,7 +17,7 @@ drawings=(artwork/comic-art artwork/line-art)
 grounds=(photos artwork/garments "${drawings[@]}" "${drawings[@]}" artwork/textures{,,,})
 boxed=(boxed photos "${grounds[@]}" "${drawings[@]}"{,,})
 
-export_run() { python "$root/recipes/export.py" "$runs/$1" "$2"; }
+export_run() { python "$root/recipes/export.py" "$runs/$1" "${@:2}"; }
 
 # A stage starts from the model of the one before it.
 train() {
@@ -34,10 +34,10 @@ for stage in "${@:4}"; do
     eraser-?) train "${grounds[@]}" ;;
     locator-?) train "${boxed[@]}" ;;
     ship)
-        export_run eraser-2 "$root/src/unletter/weights/eraser"
-        export_run locator-3 "$root/src/unletter/weights/locator"
+        export_run eraser-2 "$root/src/unletter/weights/eraser" "$runs/eraser-1.model"
+        export_run locator-2 "$root/src/unletter/weights/locator"
         ;;
-    decision) python "$root/recipes/decision.py" "$root/recipes/locator-3.toml" "$fonts" 1200 "${boxed[@]}" ;;
+    decision) python "$root/recipes/decision.py" "$root/recipes/locator-2.toml" "$fonts" 1200 "${boxed[@]}" ;;
     *) echo "no such stage: $stage" >&2 && exit 2 ;;
     esac
 done

@@ -5,7 +5,7 @@ from torch.nn import functional
 
 from unletter.networks.unet import doubled
 from unletter_trainer.learning.learner import Learner, Losses, Planes
-from unletter_trainer.learning.losses import dice_loss, hard_examples, per_sample_mean
+from unletter_trainer.learning.losses import dice_loss, hard_examples
 
 FULL_MAP_WEIGHT = 0.7
 FALSE_ALARM_WEIGHT = 4
@@ -36,9 +36,7 @@ class LocatingLearner(Learner):
         hard = hard_examples(full, full_target, known)
         in_text = ((full > 0.5) | (full_target > 0.5)) * known
         # A false detection wrecks a photo, so ground that is taken for text counts several times.
-        false_alarms = full.detach() * far_from_text(full_target)
-        weights = known * (1 + FALSE_ALARM_WEIGHT * false_alarms)
-        missed = (1 - full.detach()) * maps[:, 2:]
+        weights = known * (1 + FALSE_ALARM_WEIGHT * full.detach() * far_from_text(full_target))
         overlaid, in_scene = planes["kinds"].split(1, 1)
         kind = functional.binary_cross_entropy_with_logits(
             overlay, overlaid.round(), overlaid + in_scene, reduction="sum"
@@ -51,8 +49,7 @@ class LocatingLearner(Learner):
             # Dice alone saturates the maps; this keeps them usable as confidences.
             "calibration": 2 * functional.binary_cross_entropy_with_logits(logits, maps, weights),
         }
-        flaws = per_sample_mean((false_alarms + missed).square() * known).sqrt()
-        return Losses(own, {}, {"flaw": flaws})
+        return Losses(own, {}, {})
 
     def shown(self, network: nn.Module, planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
         with self.autocast():
