@@ -1,7 +1,6 @@
-"""A run's last checkpoint as a model folder: export.py RUN MODEL [OTHER]
+"""A run's last checkpoint as a model folder: export.py RUN MODEL
 
 `RUN/model` is chosen on a few held-out images; the shipped weights are chosen on larger sets.
-With the model folder `OTHER`, the weights are the mean of the two.
 """
 
 import sys
@@ -26,9 +25,6 @@ if __name__ == "__main__":
     )
     network = new_network(description.kind)
     load_state(network, without_prefix("parts.network", load(run.checkpoint_file(LEARNER) or b"")))
-    for other in (load(Path(folder, WEIGHTS).read_bytes()) for folder in sys.argv[3:]):
-        for name, tensor in network.state_dict().items():
-            tensor.copy_((tensor + other[name]) / 2)
     # The package has a budget, so the kernels that it carries to train on from have 16 bits.
     tensors = {n: t.half() if t.ndim == 4 else t for n, t in network.state_dict().items()}
     network.load_state_dict(tensors)

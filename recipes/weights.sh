@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Trains the shipped weights: recipes/weights.sh DATA FONTS RUNS STAGE...
 # DATA is as docs/model-card.md describes it, and fonts.sh makes FONTS. A stage uses one core, and
-# resumes. In order: eraser-1, eraser-2, locator-1, locator-2, ship, decision.
+# resumes. The stages are eraser, locator-1, locator-2, ship and decision, in that order.
 set -euo pipefail
 mkdir -p "$3"
 fonts=$(realpath "$2") runs=$(realpath "$3") root=$(realpath "$(dirname "$0")/..")
@@ -17,24 +17,23 @@ drawings=(artwork/comic-art artwork/line-art)
 grounds=(photos artwork/garments "${drawings[@]}" "${drawings[@]}" artwork/textures{,,,})
 boxed=(boxed photos "${grounds[@]}" "${drawings[@]}"{,,})
 
-export_run() { python "$root/recipes/export.py" "$runs/$1" "${@:2}"; }
-
-# A stage starts from the model of the one before it.
 train() {
-    local network=${stage%-*} number=${stage#*-}
-    local init=$runs/$network-$((number - 1)).model
-    ((number > 1)) || init=$start/$network
     python -m unletter train --config "$root/recipes/$stage.toml" --fonts "$fonts" \
-        -o "$runs/$stage" --init "$init" "$@"
-    export_run "$stage" "$runs/$stage.model"
+        -o "$runs/$stage" "$@"
 }
+
+export_run() { python "$root/recipes/export.py" "$runs/$1" "$2"; }
 
 for stage in "${@:4}"; do
     case $stage in
-    eraser-?) train "${grounds[@]}" ;;
-    locator-?) train "${boxed[@]}" ;;
+    eraser) train "${grounds[@]}" --init "$start/eraser" ;;
+    locator-1)
+        train "${boxed[@]}" --init "$start/locator"
+        export_run locator-1 "$runs/locator-1.model"
+        ;;
+    locator-2) train "${boxed[@]}" --init "$runs/locator-1.model" ;;
     ship)
-        export_run eraser-2 "$root/src/unletter/weights/eraser" "$runs/eraser-1.model"
+        export_run eraser "$root/src/unletter/weights/eraser"
         export_run locator-2 "$root/src/unletter/weights/locator"
         ;;
     decision) python "$root/recipes/decision.py" "$root/recipes/locator-2.toml" "$fonts" 1200 "${boxed[@]}" ;;

@@ -77,7 +77,7 @@ def test_a_file_that_kills_its_process_fails_alone():
     start = partial(ProcessPoolExecutor, 2, multiprocessing.get_context("spawn"))
     tasks = [Deed(f"{{'status': {number}}}") for number in range(5)]
     tasks[1], tasks[2] = Deed("__import__('os')._exit(9)"), None
-    records = pools._in_order(pools._Workers(start, eval, bool), 4, 10, iter(tasks), bool)
+    records = pools._in_order(pools._Workers(start, eval, bool), 4, 10, iter(tasks))
     assert [record and record["status"] for record in records] == [0, "failed", None, 3, 4]
 
 

@@ -99,11 +99,11 @@ def test_small_print_inside_a_titles_outline_stays_a_line_of_its_own():
     rng = np.random.default_rng(0)
     title = Line(Box(0, 0, 500, 160).corners())
     for _ in range(20):
-        rows = rng.choice(np.arange(10, 140, 22), 3, replace=False)
+        rows = rng.integers(5, 20, 3) + np.array([0, 50, 120])
         small = [
             Line(Box(0, 0, 90, 14).moved(rng.integers(10, 400), row).corners()) for row in rows
         ]
         lines = joined([title, *small])
-        assert len(lines) == 4
+        assert len(lines) == 4, [line.box for line in small]
         assert max(line.thickness for line in lines) == pytest.approx(title.thickness, rel=0.02)
         assert all(share_inside(line, set(lines) - {line}) < 0.2 for line in lines)

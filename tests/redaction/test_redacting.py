@@ -150,7 +150,7 @@ def test_a_secret_that_survives_is_reported(command, tmp_path, monkeypatch):
     def nothing(image, *_):
         return image.copy(), np.zeros(image.shape[:2], np.uint8)
 
-    monkeypatch.setattr("unletter.eraser.covered", nothing)
+    monkeypatch.setattr("unletter.stills.covered", nothing)
     (tmp_path / "in/a.png").write_bytes(saved(page(rows=ROWS[:1]), "PNG"))
     status, said = command("in -o out --redact email")
     assert (status, "email still matches at" in said, "anna" in said) == (3, True, False)

@@ -45,10 +45,6 @@ class CompactEraser(nn.Module):
         change = self.sharpener(image, first[0].logits.sigmoid(), features)
         return [first, _unpacked(maps + change.contiguous().float())]
 
-    def inks(self, image: Tensor, region: Tensor) -> tuple[Ink, ...]:
-        """What it sees at its first look and at its second, without the work of filling."""
-        return tuple(ink for ink, _ in self._looks(image, region))
-
     def _stages(
         self, image: Tensor, region: Tensor, forced: Tensor
     ) -> tuple[Tensor, Tensor, Erasure]:

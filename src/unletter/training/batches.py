@@ -51,8 +51,6 @@ class Batch:
     """By sample, for those whose style came from the policy."""
     line_views: dict[int, np.ndarray] = field(default_factory=dict)
     """By sample, for images with real text: (2, H, W, 3), a real line and the synthetic one."""
-    is_replayed: bool = False
-    """Its samples have been learnt from before."""
     failures: int = 0
     """Syntheses that failed while this batch was made; none of them is in it."""
     skipped: dict[str, str] = field(default_factory=dict)

@@ -69,7 +69,7 @@ class Settings(BaseModel):
     new_images_per_batch: float = Field(0.1, gt=0)
     """How fast a run moves on through a large set of images."""
     reuse: int = Field(3, ge=1, le=64)
-    """Steps for each fresh batch. The others take recent samples that went badly, recoloured."""
+    """How often a batch is learnt from; mirrored and recoloured after the first time."""
     max_reuse: int = Field(8, ge=1, le=64)
     """How far `reuse` may rise while no fresh batch is ready."""
     lifted_share: float = Field(0.5, ge=0, le=1)

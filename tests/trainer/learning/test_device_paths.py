@@ -91,17 +91,6 @@ def test_reuse_is_bounded_and_keeps_pictures_and_masks_together():
     assert replay.needs_fresh
 
 
-def test_the_samples_that_went_worst_are_replayed_most():
-    torch.manual_seed(0)
-    replay = Replay(load_settings(reuse=2), torch.device("cpu"), 0)
-    for first in range(0, 120, 4):
-        numbers = np.arange(first, first + 4, dtype=np.uint8)
-        replay.fresh(Batch({"stroke_mask": numbers.reshape(4, 1, 1, 1)}))
-        replay.note(torch.tensor([1, 0.02, 0.02, 0.02]))
-    drawn = torch.cat([replay.again().planes["stroke_mask"].flatten() for _ in range(8)])
-    assert (drawn % 4 == 0).float().mean() > 0.75
-
-
 def test_without_a_compiler_a_step_runs_as_it_is(boxed_folder, tmp_path, monkeypatch):
     def missing(*_):
         raise RuntimeError("Cannot find a working triton installation")

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from unletter.networks.compact import CompactEraser
-from unletter.networks.erasure import Erasure, Ink
+from unletter.networks.erasure import Erasure
 from unletter.networks.vgg import VggFeatures
 from unletter.training.batches import Batch
 from unletter.training.settings import Settings
@@ -25,7 +25,6 @@ from unletter_trainer.learning.rewards import DifficultyReward, error_on_text, r
 
 TEXT_DISCRIMINATOR_RATE = 2e-4
 FIRST_LOOK_WEIGHT = 0.3
-STAKES_WEIGHT = 3
 
 
 def _synthetic(planes: Planes) -> Tensor:
@@ -137,32 +136,19 @@ class CompactLearner(ErasingLearner):
         return 1 - planes["real_text_mask"]
 
     def add_own_losses(self, found: Losses, erasure: Erasure, planes: Planes) -> None:
-        self._add_ink_losses(found, erasure.inks, planes)
-
-    def replay_losses(self, planes: Planes) -> Losses:
-        """The ink alone: a wrong mask can be learnt away, and most of a wrong fill cannot."""
-        with self.autocast():
-            inks = cast(CompactEraser, self.network).inks(planes["image"], planes["region_mask"])
-        self._add_ink_losses(found := Losses({}, {}, {}), inks, planes)
-        return found
-
-    def _add_ink_losses(self, found: Losses, inks: tuple[Ink, ...], planes: Planes) -> None:
-        judged, strokes = self.judged(planes) * (1 - planes["forced_mask"]), planes["stroke_mask"]
+        judged = self.judged(planes) * (1 - planes["forced_mask"])
         truth = planes["opacity"], planes["image"], planes["label"]
-        stakes = losses.stakes(strokes, *truth) * judged
         each = [
             torch.stack(
                 [
-                    losses.stroke_loss(ink.logits, strokes, judged + STAKES_WEIGHT * stakes),
+                    losses.stroke_loss(ink.logits, planes["stroke_mask"], judged),
                     losses.matte_loss(ink, *truth, judged),
                 ]
             )
-            for ink in inks
+            for ink in erasure.inks
         ]
         weighted = self.settings.mask_weight * (FIRST_LOOK_WEIGHT * each[0] + each[1])
         found.own["mask"], found.own["matte"] = weighted
-        wrong = (inks[-1].logits.detach().sigmoid() - strokes).square() * stakes
-        found.per_sample["flaw"] = losses.per_sample_mean(wrong).sqrt()
 
     def _judge_lines(self, views: np.ndarray) -> tuple[Tensor, Tensor]:
         """D_text's loss, and the realism rewards, for (N, 2, H, W, 3) real and synthetic lines."""

@@ -33,7 +33,7 @@ class Losses(NamedTuple):
     judges: dict[str, Tensor]
     """Those of the judges, whose inputs are detached."""
     per_sample: dict[str, Tensor]
-    """(N,) measures that the rewards are made from; and `flaw`, by which samples are replayed."""
+    """(N,) measures that the rewards are made from."""
 
 
 class Learner(ABC):
@@ -53,10 +53,7 @@ class Learner(ABC):
         self.is_compiled = compiled = on_gpu if settings.compile is None else settings.compile
         if compiled:  # without Triton or a C compiler, it warns and runs as it is
             torch._dynamo.config.suppress_errors = True
-        self._losses = [
-            torch.compile(losses, dynamic=False) if compiled else losses
-            for losses in (self.losses, self.replay_losses)
-        ]
+        self._losses = torch.compile(self.losses, dynamic=False) if compiled else self.losses
         if settings.adversarial_weight:
             self.add_judge(
                 "discriminator",
@@ -66,10 +63,6 @@ class Learner(ABC):
 
     @abstractmethod
     def losses(self, planes: Planes) -> Losses: ...
-
-    def replay_losses(self, planes: Planes) -> Losses:
-        """For samples that are learnt from again."""
-        return self.losses(planes)
 
     @abstractmethod
     def shown(self, network: nn.Module, planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
@@ -117,7 +110,7 @@ class Learner(ABC):
         size, measured = len(next(iter(batch.planes.values()))), []
         for planes in self.micro_batches(batch):
             share = len(next(iter(planes.values()))) / size
-            own, judges, per_sample = self._losses[batch.is_replayed](planes)
+            own, judges, per_sample = self._losses(planes)
             measured.append(per_sample)
             loss = torch.stack(list(own.values())).sum()
             (share * sum(judges.values(), loss)).backward()

@@ -11,7 +11,6 @@ TRIPLET_SCALE, TRIPLET_GAMMA = 50.0, 2
 ERROR_FLOOR = 3e-5  # a mean square error of 45 dB
 NEGATIVES_PER_POSITIVE = 3
 UNBLENDING_WEIGHT = 6
-PLAIN_CONTRAST = 0.2
 
 
 def per_sample_mean(values: Tensor) -> Tensor:
@@ -47,17 +46,6 @@ def dice_loss(probability: Tensor, target: Tensor) -> Tensor:
     overlap = (probability * target).sum((1, 2, 3))
     mass = (probability.square() + target.square()).sum((1, 2, 3))
     return 1 - (2 * overlap + 1e-3) / (mass + 1e-3)
-
-
-def stakes(strokes: Tensor, opacity: Tensor, image: Tensor, label: Tensor) -> Tensor:
-    """How plainly a wrong mask would show at each pixel, from 0 to 1.
-
-    Ink that is left shows by its contrast, and stains the fill. Ground that is taken for ink is
-    lost, but beside a stroke that costs little.
-    """
-    contrast = ((image - label).abs().amax(1, keepdim=True) / PLAIN_CONTRAST).clamp(max=1)
-    away = 1 - functional.max_pool2d(strokes, 5, 1, 2)
-    return torch.maximum(contrast, opacity / 2) * strokes + away / 2
 
 
 def stroke_loss(logits: Tensor, strokes: Tensor, known: Tensor) -> Tensor:

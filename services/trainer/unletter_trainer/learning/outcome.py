@@ -26,8 +26,7 @@ class Measures:
 class Outcome:
     def __init__(self, measures: Measures, gradient_norm: Tensor, batch: Batch):
         self._names, self._judged = list(measures.losses), list(measures.realism)
-        self._is_replayed = batch.is_replayed
-        self._draws, self.flaws = batch.draws, measures.per_sample.get("flaw")
+        self._draws = batch.draws
         values = torch.stack([gradient_norm, *measures.losses.values(), *measures.realism.values()])
         if measures.difficulty is not None:
             values = torch.cat([values, measures.difficulty])
@@ -40,8 +39,6 @@ class Outcome:
             self._copied.synchronize()
         if not all(map(math.isfinite, numbers := self._values.tolist())):
             raise NonFiniteLoss
-        if self._is_replayed:  # they were chosen for their losses
-            return {}, []
         values = iter(numbers[1:])
         metrics = dict(zip(self._names, values, strict=False))
         realism, difficulty = dict(zip(self._judged, values, strict=False)), list(values)

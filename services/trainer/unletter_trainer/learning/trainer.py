@@ -59,7 +59,6 @@ class Trainer:
         self._unread: Outcome | None = None
         self._activity, self._waited = Activity(), 0.0
         self._unlogged: dict[str, list[float]] = defaultdict(list)
-        self._compiled_for: set[bool] = set()
         self._latest: dict[str, float] = {}
         self._first_step = self._saved_step = position.step
         self._logged_at = self._saved_at = position.seconds
@@ -138,8 +137,6 @@ class Trainer:
     def _step(self, batch: Batch) -> None:
         position, started = self._position, time.perf_counter()
         outcome = self.learner.step(batch, rate_factor(self._settings, position))
-        if outcome.flaws is not None:
-            self._replay.note(outcome.flaws)
         self._read_outcome()
         self._unread = outcome
         # The first wait is for fonts, OCR models and the first studies: it is not training time.
@@ -147,10 +144,8 @@ class Trainer:
         self._unlogged["data_wait_seconds"].append(waited)
         self._waited = 0.0
         position.step += 1
-        # Nor is compiling, which the first batch of each kind sets off.
-        if not self.learner.is_compiled or batch.is_replayed in self._compiled_for:
+        if not self.learner.is_compiled or position.step > self._first_step + 1:  # nor is compiling
             position.seconds += time.perf_counter() - started + waited
-        self._compiled_for.add(batch.is_replayed)
 
     def _read_outcome(self) -> None:
         if self._unread:
