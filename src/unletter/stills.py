@@ -81,7 +81,7 @@ def _fillable(image: np.ndarray, remaining: Sequence[Line]) -> np.ndarray:
         is_small = line.thickness < TALLEST_FILLED * frame.area**0.5
         return is_small or _detail(image[box.slices], ring, 90) <= CALM
 
-    return region_mask(filter(is_harmless, remaining), frame)
+    return region_mask((line for line in remaining if is_harmless(line)), frame)
 
 
 class StillEraser:

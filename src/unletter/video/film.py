@@ -31,7 +31,7 @@ Progress = Callable[[float], object]
 """Is told the share that is done, after each frame. It may raise, to stop the work."""
 Outliner = Callable[[np.ndarray, Result], np.ndarray]
 SURVEY_SHARE = 0.3
-AHEAD_PIXELS = 60e6
+AHEAD_PIXELS = 20e6
 """Erased frames that wait for the encoder, so that it works while the next are filled."""
 SOMETIMES, SURELY = 0.4, 0.8
 """Mean scores. Text is found again and again, and what only looks like it now and then."""
