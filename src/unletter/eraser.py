@@ -14,7 +14,7 @@ from unletter.formats.document import Document
 from unletter.formats.frame import Frame
 from unletter.formats.kinds import rewritten
 from unletter.formats.planes import Plane
-from unletter.formats.registry import named_container, open_video
+from unletter.formats.registry import converted_container, named_container, open_video
 from unletter.runtime.atomic import replacing_file
 from unletter.selection import Selection
 from unletter.stills import EVERYTHING, FilePath, Result, StillEraser
@@ -79,12 +79,12 @@ class Eraser(StillEraser):
         """
         source, target = Path(source), Path(target)
         self.validate(selection)
-        if not (named := named_container(target)):
+        if not named_container(target):
             raise UsageError(f"{target} is not named as a video")
         if target.exists() and target.samefile(source):
             raise UsageError(f"the output would replace the input {source}")
         video = open_video(source)
-        into = None if named in (named_container(source), video.container) else named
+        into = converted_container(source, video.container, target)
         with replacing_file(target, like=source) as file:
             film = Film(self, video, selection_for_video(selection, all_text))
             result = film.write(file, strip_metadata, into, crf)

@@ -11,7 +11,7 @@ from unletter.bulk.work import Options, Task
 from unletter.errors import ImageError, UnletterError
 from unletter.formats.images import png_bytes
 from unletter.formats.masks import read_mask
-from unletter.formats.registry import named_container, open_video
+from unletter.formats.registry import converted_container, named_container, open_video
 from unletter.runtime.console import progress_bar
 from unletter.stills import StillEraser
 from unletter.video.film import Film, selection_for_video
@@ -28,8 +28,8 @@ class VideoErasure:
     def drafts(self) -> Iterator[str | None]:
         """Writes each of the task's outputs, and gives its digest; None if none is needed."""
         task, options, video = self._task, self._options, open_video(self._task.job.source)
-        named, own = named_container(task.job.target), named_container(task.job.source)
-        if not named and task.job.target.suffix != task.job.source.suffix:
+        source, target = task.job.source, task.job.target
+        if not named_container(target) and target.suffix != source.suffix:
             raise ImageError("it is a video, so its output must be one too")
         selection = selection_for_video(options.selection, options.all_text)
         selection = replace(selection, mask=read_mask(task.mask) if task.mask else None)
@@ -44,7 +44,7 @@ class VideoErasure:
             result = Film(self._eraser, video, selection, options.words, progress, outliner).write(
                 file,
                 options.strip_metadata,
-                None if named in (own, video.container) else named,
+                converted_container(source, video.container, target),
                 options.crf,
             )
         mask = np.zeros_like(next(video.frames()).grey) if result.mask is None else result.mask

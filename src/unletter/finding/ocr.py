@@ -92,8 +92,7 @@ def _planes(image: np.ndarray, mean: Sequence[float], deviation: Sequence[float]
 def _used_part(image: np.ndarray) -> Box:
     """Without its blank margins."""
     edges = cv2.morphologyEx(image, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
-    left, top, width, height = cv2.boundingRect(~cv2.inRange(edges, (0,) * 3, (FAINTEST,) * 3))
-    return Box(left, top, left + width, top + height)
+    return Box.of_mask(~cv2.inRange(edges, (0,) * 3, (FAINTEST,) * 3))
 
 
 def _boxes(chances: np.ndarray, rules: dict[str, Any]) -> Iterator[Line]:

@@ -35,6 +35,12 @@ def named_container(path: Path) -> Container | None:
     return VIDEO_SUFFIXES.get(path.suffix.lower())
 
 
+def converted_container(source: Path, own: Container, target: Path) -> Container | None:
+    """None if it stays. A file whose name and content disagree keeps its content's."""
+    named = named_container(target)
+    return None if named in (named_container(source), own) else named
+
+
 def _head(source: Path | bytes) -> bytes:
     with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
         return file.read(HEAD_BYTES)

@@ -84,7 +84,7 @@ class Sighting:
         strength = both.sum() / (ours.sum() + 1e-3)
         is_inked = ours > 0.15 * ours.mean()
         changed = is_inked & (both < SAME * np.sqrt(ours * theirs))
-        return Match(offset, float(likeness), float(strength), changed[: len(self._cells)])
+        return Match(offset, float(likeness), float(strength), changed)
 
     def _searched(self, grey: np.ndarray, near: Offset) -> Offset:
         reach = round(12 + self.line.thickness / 3)

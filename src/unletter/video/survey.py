@@ -84,9 +84,10 @@ class Trail:
 
     def note_end(self, path: list[Offset], last: np.ndarray, grey: np.ndarray) -> None:
         """Of the last frame with it, and the first without."""
-        if set(path) == {STILL}:
-            self.sighting.widen(last, grey)
-        if len(path) > 1 and set(path) == {STILL}:
+        if set(path) != {STILL}:
+            return
+        self.sighting.widen(last, grey)
+        if len(path) > 1:
             self.span.comes_or_goes_alone |= (
                 self.sighting.ground_kept(grey, STILL, self.text, STILL) > SAME
             )
@@ -209,8 +210,6 @@ class Survey:
 
     def _search(self, moment: Moment, window: Box, lost: Sequence[Trail]) -> None:
         now, frame = self._recent[-1], Box.of(moment.grey)
-        if not window.area:
-            return
         image = as_bytes(moment.view(window))
         lines = [line.mapped(1, window[:2]) for line in self._lines(image, window, frame)]
         chosen = replace(self._selection, overlay=False, spare=()).divided(lines, frame)[0]

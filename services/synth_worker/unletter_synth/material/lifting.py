@@ -109,8 +109,7 @@ def lifted(image: np.ndarray, text: np.ndarray, line: Region, eraser: Model) -> 
     alpha = _opacity(change, ground, own)
     colour = ground + change / np.maximum(alpha, 1e-3)[..., None]
     pixels = as_bytes(np.dstack([colour, alpha * 255]))
-    x, y, width, rows = cv2.boundingRect((alpha > 0.02).astype(np.uint8))
-    shown = Box(x, y, x + width, y + rows)
+    shown = Box.of_mask((alpha > 0.02).astype(np.uint8))
     if min((core := core.within(shown)).width, core.height) < MIN_THICKNESS / 2:
         return None
-    return Lifted(np.ascontiguousarray(pixels[shown.slices]), core.moved(-x, -y))
+    return Lifted(np.ascontiguousarray(pixels[shown.slices]), core.moved(-shown.left, -shown.top))
