@@ -11,6 +11,7 @@ import time
 from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from pictures import command, lettered, loaded, psnr, saved
@@ -106,14 +107,15 @@ def test_a_run_that_stops_before_naming_a_file_claims_nothing(erase, monkeypatch
 def test_sigterm_leaves_no_partial_file_and_the_run_goes_on_later(erase, tmp_path):
     for number in range(12):
         shutil.copy("in/a.png", f"in/{number}.png")
+    put("in/last.png", np.tile(lettered().image, (6, 6, 1)))  # small files end in one burst
     line = "in -o out --report r.json --method maskout"
     with subprocess.Popen(command("erase", "--detector", "builtin", *line.split())) as process:
         while not Path("out/0.png").exists() and process.poll() is None:
             time.sleep(0.005)
         process.terminate()
     assert (process.returncode, [*tmp_path.rglob("*.partial")]) == (128 + signal.SIGTERM, [])
-    status, said = erase(line)
-    assert (status, " erased, " in said) == (0, True)
+    assert erase(line)[0] == 0
+    assert len([*Path("out").rglob("*.png")]) == len([*Path("in").rglob("*.png")])
 
 
 @pytest.fixture
