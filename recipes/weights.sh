@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Trains the shipped weights: recipes/weights.sh DATA FONTS RUNS STAGE...
 # DATA is as docs/model-card.md describes it, and fonts.sh makes FONTS. A stage uses one core, and
-# resumes. The stages are eraser, locator-1, locator-2, ship and decision, in that order.
+# resumes. The stages are listed at the end, in their order.
 set -euo pipefail
 mkdir -p "$3"
 fonts=$(realpath "$2") runs=$(realpath "$3") root=$(realpath "$(dirname "$0")/..")
@@ -17,24 +17,24 @@ drawings=(artwork/comic-art artwork/line-art)
 grounds=(photos artwork/garments "${drawings[@]}" "${drawings[@]}" artwork/textures{,,,})
 boxed=(boxed photos "${grounds[@]}" "${drawings[@]}"{,,})
 
+export_run() { python "$root/recipes/export.py" "$runs/$1" "$2"; }
+
 train() {
     python -m unletter train --config "$root/recipes/$stage.toml" --fonts "$fonts" \
         -o "$runs/$stage" "$@"
+    export_run "$stage" "$runs/$stage.model"
 }
-
-export_run() { python "$root/recipes/export.py" "$runs/$1" "$2"; }
 
 for stage in "${@:4}"; do
     case $stage in
-    eraser) train "${grounds[@]}" --init "$start/eraser" ;;
-    locator-1)
-        train "${boxed[@]}" --init "$start/locator"
-        export_run locator-1 "$runs/locator-1.model"
-        ;;
+    eraser-1) train "${grounds[@]}" --init "$start/eraser" ;;
+    eraser-2) train photos "${grounds[@]}" --init "$runs/eraser-1.model" ;;
+    locator-1) train "${boxed[@]}" --init "$start/locator" ;;
     locator-2) train "${boxed[@]}" --init "$runs/locator-1.model" ;;
+    locator-3) train "${boxed[@]}" --init "$runs/locator-2.model" ;;
     ship)
-        export_run eraser "$root/src/unletter/weights/eraser"
-        export_run locator-2 "$root/src/unletter/weights/locator"
+        export_run eraser-2 "$root/src/unletter/weights/eraser"
+        export_run locator-3 "$root/src/unletter/weights/locator"
         ;;
     decision) python "$root/recipes/decision.py" "$root/recipes/locator-2.toml" "$fonts" 1200 "${boxed[@]}" ;;
     *) echo "no such stage: $stage" >&2 && exit 2 ;;

@@ -16,7 +16,7 @@ from pictures import lettered
 from unletter import Eraser, Region, Selection
 from unletter.models.folder import read_description
 from unletter.models.session import Model
-from unletter.networks.catalogue import is_grown, load_weights, new_network
+from unletter.networks.catalogue import load_weights, new_network, version_of
 from unletter.training.settings import load_settings
 from unletter_trainer.job.training import train
 from unletter_trainer.learning.trainer import new_learner
@@ -76,7 +76,7 @@ def test_each_moment_returns_to_its_parameter(old):
         for parameter, state in learner.optimisers[name].state.items()
     ]
     assert all(restored)
-    assert len(restored) == sum(not is_grown(n) for n, _ in learner.network.named_parameters())
+    assert len(restored) == sum(version_of(n) == 1 for n, _ in learner.network.named_parameters())
 
 
 def test_its_run_resumes(old, boxed_folder):

@@ -11,11 +11,11 @@ from unletter.models.presets import KINDS, Kind, Preset
 from unletter.runtime.atomic import write_atomically
 
 DESCRIPTION, GRAPH, WEIGHTS = "model.json", "model.onnx", "weights.safetensors"
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Description(BaseModel):
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 3
     preset: Preset
     sample_size: tuple[int, int]
     """The height and width that it was trained on."""

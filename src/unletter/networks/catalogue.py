@@ -25,18 +25,24 @@ def new_network(kind: Kind) -> nn.Module:
     return resolve_name(kind.network)()
 
 
-GROWN_PARTS = {"surroundings", "deeper", "matte", "sharpener", "overlay"}
-GROWN_PARTS |= {"detail", "detail_at_quarter", "detail_at_eighth"}
-"""Weights of format version 1 lack these. They start silent, so the network computes the same."""
+GROWN_PARTS = (
+    {"surroundings", "deeper", "matte", "sharpener", "overlay"}
+    | {"detail", "detail_at_quarter", "detail_at_eighth"},
+    {"colours"},
+)
+"""What format versions 2 and 3 added. They start silent, so an older network computes the same."""
 
 
-def is_grown(name: str) -> bool:
-    return not GROWN_PARTS.isdisjoint(name.split("."))
+def version_of(name: str) -> int:
+    """The first format version that has the tensor."""
+    parts = name.split(".")
+    return max([1, *(n for n, grown in enumerate(GROWN_PARTS, 2) if grown.intersection(parts))])
 
 
 def load_state(network: nn.Module, tensors: Tensors) -> None:
-    fresh = {} if any(map(is_grown, tensors)) else network.state_dict()
-    network.load_state_dict({n: t for n, t in fresh.items() if is_grown(n)} | tensors)
+    version = max(map(version_of, tensors), default=1)
+    newer = {name: t for name, t in network.state_dict().items() if version_of(name) > version}
+    network.load_state_dict(newer | tensors)
 
 
 def load_weights(network: nn.Module, folder: Path) -> None:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from unletter.networks.colours import Colours, roughness
 from unletter.networks.erasure import Erasure, Ink
 from unletter.networks.fill import Filler
 from unletter.networks.sharpener import Sharpener
@@ -36,13 +37,18 @@ class CompactEraser(nn.Module):
         self.filler = Filler((32, 48, 64), (1, 2, 4), sixteenth=64)
         self.matte = silent(nn.Conv2d(32, 4 + 3, 3, padding=1))
         self.sharpener = Sharpener(32, 8 + 4 + 3)
+        self.colours = nn.ModuleList(Colours(32, reach) for reach in (10, 6))
 
     def _looks(self, image: Tensor, region: Tensor) -> list[tuple[Ink, Tensor]]:
         body, head = self.strokes
-        features = body(torch.cat([image * 4 - 2, region], 1))
+        rough, (of_region, of_ink) = roughness(image), self.colours
+        features = body(
+            torch.cat([image * 4 - 2, region], 1), hints=of_region(image, rough, region)
+        )
         maps = torch.cat([head(features), self.matte(features)], 1).contiguous().float()
         first = _unpacked(maps)
-        change = self.sharpener(image, first[0].logits.sigmoid(), features)
+        ink = first[0].logits.detach().sigmoid()
+        change = self.sharpener(image, ink, features, of_ink(image, rough, ink * ink))
         return [first, _unpacked(maps + change.contiguous().float())]
 
     def _stages(

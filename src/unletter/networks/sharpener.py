@@ -39,7 +39,9 @@ class Sharpener(nn.Module):
             bare_conv_block(width, width, 3, 1), silent(nn.Conv2d(width, outputs, 3, padding=1))
         )
 
-    def forward(self, image: Tensor, ink: Tensor, features: Tensor) -> Tensor:
+    def forward(self, image: Tensor, ink: Tensor, features: Tensor, hints: Tensor) -> Tensor:
         with torch.no_grad():
             planes = _comparisons(image, ink).contiguous(memory_format=torch.channels_last)
-        return self.head((self.from_pixels(planes) + self.from_features(features)).relu())
+        return self.head(
+            self.from_pixels(planes).add_(self.from_features(features)).add_(hints).relu_()
+        )

@@ -85,9 +85,13 @@ class UNet(nn.Module):
         self.surroundings = Surroundings(eighth, sixteenth) if sixteenth else nn.Identity()
         self.deeper = nn.Sequential(*[Residual(quarter)] if sixteenth else [])
 
-    def forward(self, planes: Tensor, condition: Tensor | None = None) -> Tensor:
-        """`condition` is added at the narrowest point: (N, widths[2], H/8, W/8)."""
-        half = self.to_half(planes.contiguous(memory_format=torch.channels_last))
+    def forward(
+        self, planes: Tensor, condition: Tensor | None = None, hints: Tensor | None = None
+    ) -> Tensor:
+        """`hints` are added to the first features, and `condition` to the narrowest."""
+        stem, relu = self.to_half
+        half = stem(planes.contiguous(memory_format=torch.channels_last))
+        half = relu(half if hints is None else half.add_(hints))
         quarter = self.to_quarter(half)
         eighth = self.to_eighth(quarter)
         if condition is not None:

@@ -49,7 +49,16 @@ class Pair:
 
 
 class Canvas:
-    def __init__(self, label: np.ndarray, real_text_mask: np.ndarray, study: Study, kit: Kit):
+    def __init__(
+        self,
+        label: np.ndarray,
+        real_text_mask: np.ndarray,
+        study: Study,
+        kit: Kit,
+        bare: bool = False,
+    ):
+        """On a `bare` canvas text comes without panels, rules and logos."""
+        self._bare = bare
         self.label, self.real_text_mask = label, real_text_mask
         self._study, self.kit = study, kit
         self._frame = Box.of(label)
@@ -100,7 +109,9 @@ class Canvas:
             ground = np.array(cv2.mean(self.label[spot.within(self._frame).slices])[:3], np.float32)
             panel = (
                 colours.any_colour(scene_rng)
-                if banner or scene_rng.random() < PANEL_SHARE * (not (is_watermark or exclaimed))
+                if banner
+                or scene_rng.random()
+                < PANEL_SHARE * (not (is_watermark or exclaimed or self._bare))
                 else None
             )
             if panel is not None:
@@ -161,6 +172,8 @@ class Canvas:
         near = spot.grown(SCENERY_REACH).within(self._frame)
         before, others = self.label[near.slices].copy(), self._taken[near.slices].copy()
         lines = self.lay(layer, spot, poisson)
+        if self._bare and panel is None:
+            return
         label, taken = self.label[near.slices], self._taken[near.slices]
         self._furnish(
             rng,

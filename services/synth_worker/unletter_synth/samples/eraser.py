@@ -22,8 +22,8 @@ from unletter_synth.samples.maker import Maker, Sample, Supply
 from unletter_synth.samples.retouched import cropped
 
 FORCED_SHARE, HIDDEN_SHARE = 0.06, 0.3
-FIGURE_SHARE, WATERMARK_SHARE, TEXTLESS_SHARE = 0.12, 0.1, 0.04
-"""Of crops in random styles."""
+SHARES = {"figure": 0.09, "textless": 0.04, "watermark": 0.12, "caption": 0.3, "other": 0.45}
+"""Of crops in random styles. In captions, straight on a picture, ink is hardest to tell."""
 DONORS_TRIED = 4  # so that a set with few lifted lines does not learn those by heart
 PAIR_PLANES = ("image", "label", "stroke_mask", "region_mask", "real_text_mask", "opacity")
 
@@ -63,17 +63,19 @@ class EraserSamples(Maker):
         style = random_style(rng, can_replicate, settings.plainness)
         if settings.styles != "all":
             return self._synthesised(rng, study, style.basic())
-        kind = 1.0 if settings.whole_image else rng.random()
-        if kind < FIGURE_SHARE:
-            return self._figure(rng, study)
-        if kind < FIGURE_SHARE + TEXTLESS_SHARE:
-            return self._textless(rng, study)
-        if kind < FIGURE_SHARE + TEXTLESS_SHARE + WATERMARK_SHARE:
-            plain = Style(font=style.font, colour=style.colour, perspective=int(rng.integers(2)))
-            size = settings.height, settings.width
-            seed, extra = int(rng.integers(2**62)), Flourishes(translucent=True)
-            return pairs.crop_pair(study, plain, seed, self.kit, *size, extra=extra)
-        return self._synthesised(rng, study, style)
+        kind = "other" if settings.whole_image else rng.choice([*SHARES], p=[*SHARES.values()])
+        if kind == "other":
+            return self._synthesised(rng, study, style)
+        if kind in ("figure", "textless"):
+            return (self._figure if kind == "figure" else self._textless)(rng, study)
+        if kind == "watermark":
+            style = Style(font=style.font, colour=style.colour, perspective=int(rng.integers(2)))
+            extra, bare = Flourishes(translucent=True), rng.random() < 0.8
+        else:
+            style = style._replace(decoration=1, shadow=style.shadow | (1 - style.border))
+            extra, bare = None, True
+        size, seed = (settings.height, settings.width), int(rng.integers(2**62))
+        return pairs.crop_pair(study, style, seed, self.kit, *size, extra=extra, bare=bare)
 
     def _blank_canvas(self, rng: Generator, study: Study) -> Canvas:
         size = self.settings.height, self.settings.width

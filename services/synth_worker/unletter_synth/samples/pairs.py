@@ -64,6 +64,13 @@ def window_at(place: np.ndarray, width: float, height: float, image: np.ndarray)
     return Box(left, top, left + width, top + height)
 
 
+def _mirrored(rng: Generator, picture: np.ndarray) -> np.ndarray:
+    """And recoloured."""
+    return np.ascontiguousarray(
+        cv2.flip(picture, int(rng.integers(-1, 2)))[..., rng.permutation(3)]
+    )
+
+
 def varied_ground(rng: Generator, picture: np.ndarray) -> np.ndarray:
     """More grounds than a few images have. The picture holds no text, and may be painted over."""
     if (kind := rng.random()) < PAINTED_SHARE:
@@ -73,13 +80,20 @@ def varied_ground(rng: Generator, picture: np.ndarray) -> np.ndarray:
     elif kind > 1 - DRAWN_SHARE:
         tones.paint_as_drawing(picture, rng)
     elif rng.random() < 0.4:
-        picture = cv2.flip(picture, int(rng.integers(-1, 2)))[..., rng.permutation(3)]
+        picture = _mirrored(rng, picture)
     return np.ascontiguousarray(picture)
 
 
 def crop_canvas(
-    rng: Generator, study: Study, kit: Kit, height: int, width: int, scale: float
+    rng: Generator,
+    study: Study,
+    kit: Kit,
+    height: int,
+    width: int,
+    scale: float,
+    bare: bool = False,
 ) -> Canvas:
+    """Nothing is painted on a `bare` one but text."""
     scale *= min(1, log_uniform(rng, 0.4, 2))  # small pictures have finer textures
     places = study.blank_places[rng.integers(len(study.blank_places), size=4)]
     if rng.random() < 0.5:  # captions and watermarks do not look for a calm place
@@ -90,9 +104,9 @@ def crop_canvas(
             break
     label = resized(study.image[window.slices], width, height)
     real = cv2.compare(resized(study.real_text_mask[window.slices], width, height), 0, cv2.CMP_GT)
-    if not real.any():
-        label = varied_ground(rng, label)
-    return Canvas(label, real, study, kit)
+    if not real.any() and (not bare or rng.random() < 0.5):
+        label = (_mirrored if bare else varied_ground)(rng, label)
+    return Canvas(label, real, study, kit, bare)
 
 
 def _add_neighbour(rng: Generator, canvas: Canvas) -> None:
@@ -118,17 +132,18 @@ def crop_pair(
     width: int,
     lifted: Line | None = None,
     extra: Flourishes | None = None,
+    bare: bool = False,
 ) -> Pair:
     """A crop around new text, at the scale at which the compact eraser would be shown it."""
     rng = np.random.default_rng(seed)
     source = _source_line(rng, study, style, lifted)
-    size = text_size(rng, style, source)
+    size = max(text_size(rng, style, source) for _ in range(1 + bare))
     scale = min(1, TEXT_HEIGHT * log_uniform(rng, 0.55, 1.05) / size)
     centre = np.array([width, height]) / 2
-    banner = rng.random() < BANNER_SHARE and not extra
+    banner = rng.random() < BANNER_SHARE and not (extra or bare)
     room = (pick(rng, (1, 2.2)) * width, size * scale) if banner else (1.15 * width, 1.05 * height)
     for _ in range(3):
-        canvas = crop_canvas(rng, study, kit, height, width, scale)
+        canvas = crop_canvas(rng, study, kit, height, width, scale, bare)
         places = centre + rng.normal(0, (0.3, 0.2), (4, 2)) * centre
         if canvas.add_text(
             rng, style, source, size * scale, room, places, banner, bool(lifted), extra
