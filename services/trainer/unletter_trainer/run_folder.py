@@ -16,7 +16,7 @@ from unletter.models.presets import Preset
 from unletter.runtime.atomic import replacing_file, replacing_folder, write_atomically
 from unletter.training.settings import Settings
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 KEPT_CHECKPOINTS = 2
 SCRATCH_PREFIX = ".scratch-"
 POSITION, LEARNER, POLICY = "checkpoint.json", "learner.safetensors", "policy.safetensors"
@@ -31,7 +31,7 @@ def same_weights(first: Path, second: Path) -> bool:
 class Position(BaseModel):
     """How far a run has come."""
 
-    format_version: Literal[1, 2] = 2
+    format_version: Literal[1, 2, 3] = 3
     preset: Preset
     fine_tuning: bool = False
     """Whether it started from a trained model."""

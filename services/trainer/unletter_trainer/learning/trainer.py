@@ -50,7 +50,7 @@ class Trainer:
         resumed = run.position()
         position = resumed or Position(preset=settings.preset, fine_tuning=run.start.exists())
         self._position, position.settings = position, settings.model_dump()
-        position.format_version = 2
+        position.format_version = 3
         torch.manual_seed(settings.seed + position.step)
         self.learner = self._resumed_learner() if resumed else self._new_learner()
         run.forget_metrics_after(position.step)
