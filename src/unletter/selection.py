@@ -102,10 +102,14 @@ class Selection:
         return replace(self, spare=self.spared_in(number))
 
     @property
+    def has_marks(self) -> bool:
+        """Whether something goes even where no text is found."""
+        return self.mask is not None or self.brush is not None
+
+    @property
     def has_places(self) -> bool:
         """Whether it means something else in a part of the picture."""
-        masks = self.mask is not None or self.brush is not None
-        return bool(masks or self.boxes or self.spare or self.spared_boxes)
+        return bool(self.has_marks or self.boxes or self.spare or self.spared_boxes)
 
     def check_readable(self, alphabet: str) -> None:
         for pattern in filter(None, (self.only, self.keep)):

@@ -41,6 +41,12 @@ def test_no_line_lies_mostly_in_another_and_no_text_is_dropped(seed):
     assert all(share_inside(piece, lines) > 0.5 for piece in given)
 
 
+def test_a_block_gives_way_to_the_lines_in_it():
+    rows = [line(12, top, 180, top + 18) for top in (12, 34, 56)]
+    for order in permutations([*rows, line(10, 10, 184, 76)]):
+        assert [found.box for found in joined(order)] == [row.box for row in rows]
+
+
 def test_reading_adds_to_the_score_and_leaves_the_detectors_own():
     image, decision = white(200, 300), Decision()
     box = Line(Box(40, 80, 200, 110).corners(), detected=0.7)

@@ -111,3 +111,25 @@ def test_a_rule_between_the_letters_survives_the_surface(eraser):
     picture = lettered(ground=np.array(ground), lines=LINE, fill="#a11")
     is_pale = erased(eraser, picture)[122:124].max((0, 2)) > 70
     assert is_pale.sum() < 12, "only where the y crosses it"
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_stroke_that_leaves_the_line_goes_and_a_mark_of_its_colour_stays(seed, eraser):
+    colour = [(170, 20, 30), (20, 110, 40), (200, 30, 140), (30, 40, 160)][seed]
+    ground = Image.fromarray(gradient(seed, SIZE))
+    ImageDraw.Draw(ground).ellipse((58, 90, 70, 102), colour)
+    picture = lettered(ground=np.array(ground), lines=LINE, fill=colour, stroke_width=1)
+    image = Image.fromarray(picture.image)
+    ImageDraw.Draw(image).line([(96, 100), (96, 64), (130, 60)], colour, 6)
+    result = erased(eraser, picture._replace(image=np.array(image)))
+    assert np.abs(result.astype(int) - picture.ground).max() < 25
+
+
+@pytest.mark.parametrize("gap", [3, 5, 8])
+def test_a_pattern_beside_the_line_is_not_copied_onto_plain_ground(gap, eraser):
+    ground = np.full((*SIZE[::-1], 3), 225, np.uint8)
+    style = {"lines": [("HUSH HUSH", 30, (90, 70))], "fill": "#a21", "stroke_width": 2}
+    edge = lettered(ground=ground, **style).boxes[0].top + 1 - gap
+    ground[:edge] = np.where(pattern("screentone")[:edge] > 200, 30, (170, 170, 60))
+    result = erased(eraser, lettered(ground=ground, **style))
+    assert np.abs(result.astype(int) - ground)[edge + 4 :].max() < 25

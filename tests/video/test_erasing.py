@@ -117,6 +117,13 @@ def test_a_mask_and_a_spared_box_hold_in_every_frame(erased):
     assert output[:, 100:, 130:].max() < 225
 
 
+def test_a_brush_works_on_a_video_without_text(erased):
+    grounds = np.array(panned(scenery(6), 10))
+    frames, brush = grounds.copy(), np.zeros(grounds.shape[1:3], bool)
+    frames[:, 20:40, 270:290], brush[18:42, 268:292] = 255, True
+    assert worst_errors(erased(frames, Selection(brush=brush))[0], grounds).max() < UNSEEN + 10
+
+
 def test_lines_are_chosen_by_what_they_say(erased, reading_eraser):
     picture = lettered()
     output = erased([picture.image] * 4, Selection(only="555"), reading_eraser)[0]

@@ -16,6 +16,7 @@ WORD_GAP = 0.8
 STRAIGHT = 1.3
 """Two pieces are one line if, together, they are hardly higher than the higher one."""
 REPEATED, MOSTLY, OVERLAPPING = 0.8, 0.6, 0.15
+SURE = 0.9
 LETTER = 0.2
 """The area of its middle half, in squares of the line's height."""
 
@@ -107,6 +108,17 @@ def repeats(line: Line, others: Iterable[Line], read: Callable[[Line], Reading] 
     )
 
 
+def _without_blocks(lines: Sequence[Line]) -> list[Line]:
+    """At a coarse scale, several lines pass for one."""
+
+    def is_block(line: Line, near: np.ndarray) -> bool:
+        thinner = (lines[n] for n in near if UNLIKE * lines[n].thickness < line.thickness)
+        return repeats(line, (r for r in thinner if r.score > SURE), None)
+
+    pairs = zip(lines, neighbours(lines, 0), strict=True)
+    return [line for line, near in pairs if not is_block(line, near)]
+
+
 def _in_one_piece(lines: list[Line]) -> list[Line]:
     homes = list(range(len(lines)))
 
@@ -138,5 +150,5 @@ def _apart(lines: list[Line]) -> list[Line]:
 
 def joined(lines: Sequence[Line]) -> list[Line]:
     """From top to bottom."""
-    whole = _apart(_in_one_piece(list(lines)))
+    whole = _apart(_in_one_piece(_without_blocks(lines)))
     return sorted(whole, key=lambda line: (line.box.top, line.box.left))

@@ -16,6 +16,7 @@ from unletter.imaging.regions import Box, Region, region_mask, tiles
 from unletter.models.presets import LATENT_CHANNELS, Role
 from unletter.models.session import Model
 from unletter.restoring import Method
+from unletter.restoring.strokes import missed_strokes
 from unletter.restoring.work import Work
 
 ROLES: dict[Method, Role] = {"erase": "eraser", "inpaint": "inpainter"}
@@ -84,6 +85,13 @@ def _views(work: Work, regions: Sequence[Region]) -> Iterator[tuple[Patch, np.nd
 class StrokeEraser(NetworkRemover):
     """The compact network."""
 
+    def _run(self, crop: np.ndarray, own: np.ndarray, forced: np.ndarray) -> list[np.ndarray]:
+        """The fill, the mask to blend it through, and the ink's opacity."""
+        fill, hole, *matte = self.model.run(crop, region=own, forced=forced)
+        # Models of format version 1 take all ink for opaque.
+        opacity = np.maximum((matte or [hole])[0][..., 0], forced / np.float32(255))
+        return [fill, hole[..., 0], opacity]
+
     def take_ink_off(
         self, work: Work, regions: Sequence[Region], marks: np.ndarray | None = None
     ) -> None:
@@ -93,12 +101,13 @@ class StrokeEraser(NetworkRemover):
             # too, and the colour of a neighbour's panel would run into this fill.
             others = text & ~own
             forced = others if marks is None else others | _hole(patch, own, marks)
-            fill, hole, *matte = self.model.run(patch.crop(source), region=own, forced=forced)
-            # Models of format version 1 take all ink for opaque.
-            opacity = np.maximum((matte or [hole])[0][..., 0], forced / np.float32(255))
+            fill, hole, opacity = self._run(crop := patch.crop(source), own, forced)
+            missed = missed_strokes(crop, fill * 255, hole, opacity * (forced == 0))
+            if missed.any():
+                fill, hole, opacity = self._run(crop, own | missed, forced | missed)
             half = REACH // 2 - 1  # twice by half is cheaper than once
             reach = cv2.blur(dilated(dilated(own, half), half), (3, 3)) & ~others
-            _lay(work, patch, fill, hole[..., 0] * reach / np.float32(255), opacity)
+            _lay(work, patch, fill, hole * reach / np.float32(255), opacity)
 
 
 class WholeImageEraser(NetworkRemover):

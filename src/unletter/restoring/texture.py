@@ -19,7 +19,7 @@ BANDS = (1.5, 5)
 """The blurs, in pixels, that divide fine detail from coarser detail and from the fill itself."""
 MOST_DETAIL = 6
 """In times the energy that is usual nearby."""
-ROOT, OTHER_COLOUR = 0.15, 70**2
+ROOT, OTHER_COLOUR = 0.15, 60**2
 
 
 @lru_cache(8)
@@ -58,13 +58,14 @@ def _lent_detail(picture: np.ndarray, copy: np.ndarray, known: np.ndarray, side:
             usual = finer = 2 * MOST_DETAIL * _usual(own - cv2.blur(own, (3, 3)), rim, side)
         else:
             usual = np.minimum(MOST_DETAIL * _usual(own - picture, rim, side), 4 * finer)
-        # Nor does the copy bring edges of its own.
+        # Nor does the copy bring edges of its own, and one that is far busier shows another thing.
         tamed = 1 / np.sqrt(1 + offered / (16 * usual))
+        alike = 1 / (1 + (softened(offered, side / 4) / (4 * usual)) ** 2)
         had, offered = (softened(e, 2 * sigma).clip(1e-3) for e in (had, offered * tamed**2))
         gain = np.sqrt((np.minimum(1.5 * offered, usual) - had).clip(0) / offered)
-        detail += _times(band, tamed * gain * np.minimum(1, depth / sigma))
-    # A copy of another colour is of another thing.
-    return _times(detail, 1 / (1 + (_energy(picture - copy) / (OTHER_COLOUR + 3 * usual)) ** 2))
+        detail += _times(band, alike * tamed * gain * np.minimum(1, depth / sigma))
+    # So does a copy of another colour.
+    return _times(detail, 1 / (1 + (_energy(picture - copy) / OTHER_COLOUR) ** 2))
 
 
 class Texture:
@@ -116,6 +117,8 @@ class Texture:
         """
         picture = result = self._image[area.slices].astype(np.float32)
         copy, trust = self._assembled(area)
+        # Only a copy that is beyond doubt overrules the colour of the fill.
+        trust **= 1 + _energy(softened(picture - copy, self._side / 4)) / (3 * OTHER_COLOUR)
         if (wanted * (1 - trust)).max() > 0.05:
             result = picture + _times(_lent_detail(picture, copy, known, self._side), wanted)
         if (trust := trust * place).any():

@@ -140,7 +140,7 @@ class Film:
             sorted((Shown(s.summary(), s.start, s.end) for s in spans), key=lambda s: s.start)
             for spans in (going, staying)
         )
-        if not (going or selection.mask is not None or (self.outliner and staying)):
+        if not (going or selection.has_marks or (self.outliner and staying)):
             return
         plans = planned(self._frames(SURVEY_SHARE, 1), selection, going, staying)
         for plan in plans if self.outliner else Filling(self.eraser).filled(plans):
