@@ -133,3 +133,13 @@ def test_a_pattern_beside_the_line_is_not_copied_onto_plain_ground(gap, eraser):
     ground[:edge] = np.where(pattern("screentone")[:edge] > 200, 30, (170, 170, 60))
     result = erased(eraser, lettered(ground=ground, **style))
     assert np.abs(result.astype(int) - ground)[edge + 4 :].max() < 25
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_long_edges_go_on_under_the_whole_line(seed, eraser):
+    rows = np.random.default_rng(seed).uniform(90, 220, 50).repeat(4)
+    ground = (rows[:, None, None] * np.ones((1, 600, 1)) * (1, 0.6, 0.5)).astype(np.uint8)
+    style = {"fill": "white", "stroke_width": 4, "stroke_fill": "black"}
+    picture = lettered(ground=ground, lines=[("Harbour Market Day", 44, (100, 70))], **style)
+    zone = near_ink(picture)
+    assert psnr(erased(eraser, picture)[zone], ground[zone]) > 30

@@ -10,13 +10,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import mean_around, softened
+from unletter.imaging.pixels import distance_to, mean_around, softened
 from unletter.imaging.regions import Box
+from unletter.restoring.shifts import Shifts, correlation, spectrum
 
 BLOCKS_OF_REACH = 4.5
 GAP_WEIGHT, COPY_WEIGHT, FILL_WEIGHT = 0.5, 0.3, 0.04
 """Against 1 for a pixel that is clear of the line."""
-TINT_WEIGHT, ROUGHNESS_SCALE = 0.1, 6
+TINT_WEIGHT, SHIFT_WEIGHT, ROUGHNESS_SCALE = 0.1, 0.5, 6
 EXACT, REGULAR, IRREGULAR = 0.03, 0.15, 0.4
 """Of the known pixels' variance, the share that the pieces leave unexplained."""
 
@@ -45,30 +46,26 @@ class _Search:
     def __init__(
         self, area: Box, shades: np.ndarray, tints: np.ndarray, barred: np.ndarray, side: int
     ):
-        self._area, self._side = area, side
+        self.corners = Box(*area[:2], area.right - side + 1, area.bottom - side + 1)
         self._shape = cv2.getOptimalDFTSize(area.height), cv2.getOptimalDFTSize(area.width)
-        part = shades[area.slices]
-        self._plain, self._squared = self._spectrum(part), self._spectrum(part * part)
-        self._corners = np.s_[: area.height - side + 1, : area.width - side + 1]
-        middles = area.moved(side // 2, side // 2).slices
-        self._tints = np.ascontiguousarray(tints[middles][self._corners])
-        self._barred = barred[middles][self._corners] + np.einsum("ijk,ijk->ij", *[self._tints] * 2)
-        self.is_empty = not (barred[middles][self._corners] == 0).any()
-
-    def _spectrum(self, plane: np.ndarray) -> np.ndarray:
-        padded = np.zeros(self._shape, np.float32)
-        padded[: plane.shape[0], : plane.shape[1]] = plane
-        return cv2.dft(padded, nonzeroRows=len(plane))
-
-    def best(self, shades: np.ndarray, weights: np.ndarray, tint: np.ndarray) -> Box:
-        weights = weights / (TINT_WEIGHT * weights.sum())
-        product = cv2.mulSpectrums(self._squared, self._spectrum(weights), 0, conjB=True)
-        product -= cv2.mulSpectrums(
-            self._plain, self._spectrum(2 * weights * shades), 0, conjB=True
+        self._plain, self._squared = (
+            spectrum(shades[area.slices] ** n, self._shape) for n in (1, 2)
         )
-        costs = cv2.idft(product, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT)[self._corners]
-        x, y = cv2.minMaxLoc(costs + self._barred - self._tints @ (2 * tint))[2]
-        return Box(x, y, x + self._side, y + self._side).moved(*self._area[:2])
+        middles = self.corners.moved(side // 2, side // 2).slices
+        self._tints = np.ascontiguousarray(tints[middles])
+        self._barred = barred[middles] + np.einsum("ijk,ijk->ij", *[self._tints] * 2)
+        self.is_empty = not (barred[middles] == 0).any()
+
+    def best(
+        self, shades: np.ndarray, weights: np.ndarray, tint: np.ndarray, prior: np.ndarray
+    ) -> Box:
+        """`weights` add up to 1, and `prior` is a cost for each of the `corners`."""
+        costs = correlation(
+            (self._squared, spectrum(weights, self._shape)),
+            (self._plain, spectrum(-2 * weights * shades, self._shape)),
+        )[: len(prior), : prior.shape[1]]
+        costs = costs + prior + TINT_WEIGHT * (self._barred - self._tints @ (2 * tint))
+        return Box.of(shades).moved(*cv2.minMaxLoc(costs)[2]).moved(*self.corners[:2])
 
 
 def _evidence(
@@ -98,7 +95,8 @@ def _trust(blocks: list[Box], evidence: np.ndarray, side: int) -> np.ndarray:
     # The network may have missed some ink, but a panel on the pattern fills all the gaps.
     inside = (0.6 - missed / (gaps + side**2 / 2)) / 0.15
     # A balloon's edge is easily matched, and says nothing for a scrap of drawing inside it.
-    return np.minimum.reduce([outside, inside, 3 - evidence[:, 4]]).clip(0, 1)
+    calm = np.where(error < 2 * EXACT * variance, 1, 3 - evidence[:, 4])
+    return np.minimum.reduce([outside, inside, calm]).clip(0, 1)
 
 
 def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int) -> list[Match]:
@@ -124,6 +122,23 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
     )
     blocks = (block for block in grid if hole[block.slices].any())
     search_in = cache(lambda area: _Search(area, sources, tints, barred, 2 * side))
+    shifts = Shifts(sources, clear & (distance_to(hole) < side), clear)
+
+    def best_source(search: _Search, window: Box) -> Box:
+        """The best nearby, or the one that the best shift leads to, however far."""
+        own, shares = shades[window.slices], weights[window.slices] / weights[window.slices].sum()
+        tint = tints[window.top + side, window.left + side]
+
+        def cost(source: Box) -> float:
+            return float(
+                (shares * np.square(sources[source.slices] - own)).sum()
+                + SHIFT_WEIGHT * shifts.costs(window, source)[0, 0]
+                + TINT_WEIGHT * np.square(tints[source.top + side, source.left + side] - tint).sum()
+            )
+
+        near = search.best(own, shares, tint, SHIFT_WEIGHT * shifts.costs(window, search.corners))
+        return min([near, *shifts.best(window, barred)], key=cost)
+
     found = []
     for block in sorted(blocks, key=lambda b: -cv2.sumElems(weights[b.grown(context).slices])[0]):
         cell = Box(0, 0, 3 * side, 2 * side).moved(
@@ -132,8 +147,7 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
         areas = cell.grown(reach).within(Box.of(picture)), Box.of(picture)
         if not (search := next((s for s in map(search_in, areas) if not s.is_empty), None)):
             break
-        seen, tint = block.grown(context).slices, tints[block.top + context, block.left + context]
-        source = search.best(shades[seen], weights[seen], tint)
+        source, seen = best_source(search, window := block.grown(context)), window.slices
         evidence = _evidence(shades[seen], sources[source.slices], clear[seen], gaps[seen])
         found.append((block, source := source.grown(-context), evidence))
         unknown = weights[block.slices] < COPY_WEIGHT
