@@ -47,6 +47,12 @@ def test_a_block_gives_way_to_the_lines_in_it():
         assert [found.box for found in joined(order)] == [row.box for row in rows]
 
 
+def test_rows_that_overlap_part_in_the_middle():
+    upper, lower = joined([line(10, 10, 100, 30), line(8, 22, 104, 42)])
+    assert share_inside(line(16, 10, 94, 25), [upper]) > 0.97
+    assert share_inside(line(16, 27, 94, 42), [lower]) > 0.97
+
+
 def test_reading_adds_to_the_score_and_leaves_the_detectors_own():
     image, decision = white(200, 300), Decision()
     box = Line(Box(40, 80, 200, 110).corners(), detected=0.7)

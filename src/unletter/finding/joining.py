@@ -82,6 +82,16 @@ def _less(line: Line, other: Line, is_inside: bool) -> Line | None:
     return replace(line, polygon=polygon, reading=None, has_bays=line.has_bays or is_inside)
 
 
+def _halfway(line: Line, other: Line, share: float) -> tuple[Line, Line] | None:
+    """Two rows whose margins overlap part in the middle. `share` is of the other's area."""
+    if line.thickness > UNLIKE * other.thickness:
+        return None
+    cores = other.grown(-share * other.thickness / 2)
+    rest = _less(line, cores[0], False) if len(cores) == 1 else None
+    other_rest = _less(other, rest, False) if rest else None
+    return (rest, other_rest) if rest and other_rest else None
+
+
 def _stands_alone(inner: Line, line: Line) -> bool:
     """Small print among a title's letters, and not a piece of one of them."""
     is_small = inner.thickness * UNLIKE < line.thickness
@@ -139,6 +149,9 @@ def _apart(lines: list[Line]) -> list[Line]:
     for index, near in enumerate(neighbours(lines, 0)):
         for other in near[near > index] if index not in gone else ():
             if other in gone or (share := share_inside(lines[other], [lines[index]])) < OVERLAPPING:
+                continue
+            if share < 0.5 and (parts := _halfway(lines[index], lines[other], share)):
+                lines[index], lines[other] = parts
                 continue
             is_own = share < 0.9 or _stands_alone(lines[other], lines[index])
             if is_own and (rest := _less(lines[index], lines[other], share >= 0.9)):
