@@ -88,8 +88,9 @@ class _Place:
         # A photograph can spare the few pixels around the box.
         wanted = ~self.hole & (is_drawn | self.words)
         brightness = self._covered(brightness, near, near & wanted, roughness, error)
-        # A secret's colour bleeds far. So colour is kept only where brightness shows a thing.
-        ground = filled(brightness, far, self.turn, self.size, grain + error / 2, False)
+        # A secret's colour bleeds far. So colour is kept only where brightness shows a thing that
+        # does not come in from outside.
+        ground = filled(brightness, far, self.turn, self.size, grain + error / 2, is_drawn)
         shows = apart(brightness, ground) > FAINTEST
         wanted &= dilated(shows.view(np.uint8), 1) > 0
         foreign = apart(brightness, interpolated(brightness, self.hole)) > 2 * FAINTEST + 2 * grain
