@@ -1,4 +1,4 @@
-"""`make demo`: train for a minute on the built-in samples, then erase some that it has not seen."""
+"""`make demo`: learn a long shadow from unlabelled posters, then erase some that were not seen."""
 
 import sys
 from pathlib import Path
@@ -7,18 +7,24 @@ from unletter.cli.main import main as unletter
 from unletter.runtime.console import say
 from unletter_synth.material.posters import write_samples
 
+SHADOW = 22
+
 
 def demo(folder: Path) -> int:
-    write_samples(folder / "train", range(4, 16))
-    write_samples(folder / "before", range(4))
-    run, before, after = (str(folder / name) for name in ("run", "before", "after"))
-    status = unletter(["train", str(folder / "train"), "-o", run, "--minutes", "1"]) or unletter(
-        ["erase", before, "-o", after, "--model", f"{run}/model"]
+    write_samples(folder / "train", range(4, 20), SHADOW)
+    write_samples(folder / "before", range(4), SHADOW)
+    train, run, before, shipped, after = (
+        str(folder / name) for name in ("train", "run", "before", "shipped", "after")
+    )
+    status = (
+        unletter(["erase", before, "-o", shipped])
+        or unletter(["train", train, "-o", run, "--minutes", "2"])
+        or unletter(["erase", before, "-o", after, "--model", f"{run}/model"])
     )
     if not status:
         say(
-            f"Compare the pictures in {before} with those in {after}; "
-            f"the curves are in {run}/report.html"
+            f"Compare {before} with {shipped}, from the shipped model, and {after}, from the "
+            f"trained one; the curves are in {run}/report.html"
         )
     return status
 

@@ -6,6 +6,7 @@ python -m experiments.looks PHOTOS OUT --count N [--look neon]
 import io
 import json
 import random
+import shlex
 import subprocess
 from argparse import ArgumentParser
 from collections.abc import Sequence
@@ -51,12 +52,41 @@ HARD_LOOKS = {  # the shipped eraser leaves much of these
         f"-write mpr:ink -morphology Dilate Disk:2 -blur 0x{{haze}} -level 0,70% {COLOURED} "
         "( mpr:ink -background #fffaf2 -alpha shape ) -composite"
     ),
+    "long-shadow": (
+        "-write mpr:ink -morphology Dilate {long} -evaluate multiply 0.85 -background #15263f "
+        f"-alpha shape ( mpr:ink {COLOURED} ) -composite"
+    ),
+    "contour": (
+        "-write mpr:ink -morphology Dilate Disk:{far} -morphology EdgeOut Disk:2.5 -blur 0x0.6 "
+        f"{COLOURED} ( mpr:ink -background #fffaf2 -alpha shape ) -composite"
+    ),
+    "block": (
+        "-morphology Dilate Disk:1.5 -write mpr:ink -morphology Dilate {deep} -write mpr:solid "
+        "-blur 0x2 -shade 60x35 +level-colors #3a1500,#d9822b mpr:solid -alpha off "
+        "-compose CopyOpacity -composite -compose Over "
+        "( mpr:ink -background #ffe9a8 -alpha shape ) -composite"
+    ),
+    "chalk": (
+        "-write mpr:ink -morphology Dilate Disk:2 -spread {edge} -blur 0x0.5 "
+        "( mpr:ink -blur 0x{haze} -evaluate multiply 1.2 ) -compose Screen -composite "
+        "( mpr:ink -fill white -colorize 100 +noise Random -channel G -separate +channel "
+        "-level 10%,60% ) -compose Multiply -composite -background #f4f1e8 -alpha shape"
+    ),
 }
+
+
+def _diagonal(length: int, way: int) -> str:
+    """A kernel that draws each pixel out downwards: to the right if `way` is 1, and else left."""
+    rows = (["1" if x == y else "-" for x in range(length)][::way] for y in range(length))
+    return f"{length}x{length}+{(length - 1) * (way < 0)}+0:{','.join(map(','.join, rows))}"
 
 
 def _layer(rng: random.Random, look: str, text: str) -> Image.Image:
     size = rng.randint(28, 52)
     effect = (LOOKS | HARD_LOOKS)[look].format(
+        long=_diagonal(size // 2, 1),
+        deep=_diagonal(size // 3, -1),
+        far=size // 5,
         colour=rng.choice(COLOURS),
         edge=max(2, size // 12),
         glow=round(size * 0.16, 1),
@@ -64,7 +94,7 @@ def _layer(rng: random.Random, look: str, text: str) -> Image.Image:
     )
     letters = f"-background black -fill white -font {rng.choice(FONTS)} -pointsize {size}"
     frame = f"-trim +repage -bordercolor black -border {MARGIN} -colorspace sRGB -alpha off"
-    command = ["convert", *letters.split(), f"label:{text}", *frame.split(), *effect.split()]
+    command = shlex.split(f"convert -seed 1 {letters} label:{text} {frame} {effect}")
     png = subprocess.run([*command, "-quality", "10", "PNG32:-"], check=True, capture_output=True)
     return Image.open(io.BytesIO(png.stdout))
 
@@ -91,7 +121,7 @@ def write_looks(
             label = ImageOps.fit(Image.fromarray(read_rgb(photo)), size)
             if defocus and number % 2:
                 label = label.filter(ImageFilter.GaussianBlur(12))
-            if look in ("glow", "neon"):  # they are seen after dark
+            if look in ("glow", "neon", "chalk"):  # they are seen on the dark
                 label = ImageEnhance.Brightness(label).enhance(0.55)
             image = label.copy()
             for row in range(size[1] // 128):

@@ -80,7 +80,8 @@ class TrainerActor:
         self._feed.policy = policy
         self._policy.connect(policy)
         trainer = self._trainer
-        threads = self._settings.threads or max(1, usable_cores() - neighbours)
+        # A worker that feeds a small machine's CPU is mostly idle, so it needs no core of its own.
+        threads = self._settings.threads or max(min(2, cores := usable_cores()), cores - neighbours)
         if threads != self._threads:
             limit_threads(threads)
             self._threads = threads

@@ -6,29 +6,15 @@ The tip of a tall letter or a swash may lie outside the line. Left there, it sta
 import cv2
 import numpy as np
 
+from unletter.imaging.colour_counts import colour_bins, colour_counts
 from unletter.imaging.pixels import dilated
 
-BINS = 16
 INKS_OWN, MAIN_COLOUR = 0.75, 0.01
 """A colour is the ink's own if so much of it is ink, and it makes up so much of the ink."""
 SURE, LIKELY = 0.8, 0.4
 """Opacities."""
 FEWEST, AROUND_STAINS, RIM = 6, 6, 2
 """In pixels."""
-
-
-def _bins(picture: np.ndarray) -> np.ndarray:
-    red, green, blue = cv2.split((picture * np.float32(BINS / 256)).astype(np.uint16))
-    return (red * BINS + green) * BINS + blue
-
-
-def _counts(bins: np.ndarray) -> np.ndarray:
-    """Of each colour, with those next to it."""
-    counts = np.bincount(bins, minlength=BINS**3).reshape((BINS,) * 3)
-    beside = np.eye(BINS) + (np.eye(BINS, k=1) + np.eye(BINS, k=-1)) / 2
-    for _ in range(3):
-        counts = np.tensordot(counts, beside, (0, 0))
-    return counts.ravel()
 
 
 def missed_strokes(
@@ -38,12 +24,12 @@ def missed_strokes(
 
     The pictures are (H, W, 3), from 0 to 255. `hole` and `opacity` are (H, W), from 0 to 1.
     """
-    bins, sure, left = _bins(picture), opacity * hole > SURE, hole < 0.9
-    inked, clear = _counts(bins[sure]), _counts(bins[left])
+    bins, sure, left = colour_bins(picture), opacity * hole > SURE, hole < 0.9
+    inked, clear = colour_counts(bins[sure]), colour_counts(bins[left])
     is_own = (inked > INKS_OWN * (inked + clear)) & (inked > MAIN_COLOUR * sure.sum())
     count, parts = cv2.connectedComponents((coloured := is_own[bins]).view(np.uint8))
     strokes = coloured & (np.bincount(parts[opacity * hole > LIKELY], minlength=count) > 0)[parts]
-    stains = np.where(left, strokes, is_own[_bins(fill.clip(0, 255))] & (opacity > 0))
+    stains = np.where(left, strokes, is_own[colour_bins(fill.clip(0, 255))] & (opacity > 0))
     if stains.sum() < FEWEST:
         return np.zeros(hole.shape, np.uint8)
     return dilated((dilated(stains.view(np.uint8), AROUND_STAINS) & strokes) * np.uint8(255), RIM)

@@ -72,7 +72,7 @@ class Settings(BaseModel):
     """How often a batch is learnt from; mirrored and recoloured after the first time."""
     max_reuse: int = Field(8, ge=1, le=64)
     """How far `reuse` may rise while no fresh batch is ready."""
-    lifted_share: float = Field(0.5, ge=0, le=1)
+    lifted_share: float = Field(0.6, ge=0, le=1)
     """Of pairs that the policy does not draw: text lifted from your images, shadows and all."""
     pairs: str | None = None
     """A set of retouched pairs to learn from too, in any layout that `eval` reads."""
@@ -113,7 +113,7 @@ class Settings(BaseModel):
     style_weight: float = Field(0, ge=0)
     """The style loss, which needs VGG-16."""
 
-    policy_share: float = Field(0.5, ge=0, le=1)
+    policy_share: float = Field(0.25, ge=0, le=1)
     """The share of pairs whose style the policy draws; the rest are drawn at random."""
     plainness: float = Field(0.6, ge=0, le=1)
     """How much random styles lean to sharp, opaque, straight, rendered text; 0 is uniform."""

@@ -5,16 +5,20 @@ import shutil
 
 import pytest
 import torch
+from torch import nn
 
 from unletter.cli.main import main
 from unletter.datasets.annotations import find_sources
-from unletter.models.folder import read_description
+from unletter.models.folder import WEIGHTS, read_description
 from unletter.models.presets import shipped
 from unletter.networks.catalogue import load_weights, save_model
 from unletter.networks.compact import CompactEraser
+from unletter.networks.state import safetensors_bytes
 from unletter.training.settings import load_settings
 from unletter_trainer.job import verdict
 from unletter_trainer.job.verdict import Marks, choose_model
+from unletter_trainer.learning.trainer import new_learner
+from unletter_trainer.learning.validation import Scored, Validation
 from unletter_trainer.run_folder import RunFolder
 from unletter_trainer.status import Candidate
 
@@ -112,3 +116,21 @@ def test_a_run_folder_of_release_0_1_resumes(train, tmp_path):
     its_own = read_description(run.model).steps
     assert train("", "--steps", 3)["start"]["steps"] == its_own
     assert run.position().step == 3
+
+
+@pytest.mark.parametrize(("trained", "offered"), [(2, 0), (-1, -1)])
+def test_a_result_is_averaged_with_its_start_unless_that_costs_the_gain(
+    trained, offered, tmp_path, monkeypatch
+):
+    def with_bias(value):
+        nn.init.constant_((network := CompactEraser()).matte.bias, value)
+        return network
+
+    def scored(_, network):
+        return Scored(-abs(network.matte.bias[0].item()), None)
+
+    monkeypatch.setattr(Validation, "_scored", scored)
+    (run := RunFolder(tmp_path)).start.mkdir(parents=True)
+    (run.start / WEIGHTS).write_bytes(safetensors_bytes(with_bias(-3).state_dict()))
+    validation = Validation(new_learner(load_settings(), with_bias(trained)), None, run)
+    assert validation._tempered(with_bias(trained))[1] == pytest.approx(offered, abs=1e-5)

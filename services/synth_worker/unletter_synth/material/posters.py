@@ -24,8 +24,8 @@ PANELS = ("#c62828", "#1565c0", "#2e7d32", "#6a1b9a", "#ef6c00")
 SIZE = (600, 400)
 
 
-def sample_poster(number: int) -> tuple[Image.Image, Image.Image]:
-    """A poster, and the same without its text."""
+def sample_poster(number: int, shadow: int = 0) -> tuple[Image.Image, Image.Image]:
+    """A poster, and the same without its text. The headline's `shadow` is in pixels."""
     rng = np.random.default_rng(number)
     clean = ImageOps.fit(Image.fromarray(getattr(data, PHOTOS[number % len(PHOTOS)])()), SIZE)
     x, y = int(rng.integers(150, 450)), int(rng.integers(325, 365))
@@ -36,15 +36,24 @@ def sample_poster(number: int) -> tuple[Image.Image, Image.Image]:
     draw, headline = ImageDraw.Draw(poster), ImageFont.load_default(int(rng.integers(44, 60)))
     outline, place = int(rng.integers(1, 4)), (300, int(rng.integers(40, 70)))
     words = HEADLINES[number % len(HEADLINES)]
+    for step in range(shadow, 0, -1):
+        draw.text(
+            (place[0] + step, place[1] + step),
+            words,
+            "#00838f",
+            headline,
+            "mm",
+            stroke_width=outline,
+        )
     draw.text(place, words, "#fff3c4", headline, "mm", stroke_width=outline, stroke_fill="#222222")
     draw.text((x, y), OFFERS[number % len(OFFERS)], "white", ImageFont.load_default(28), "mm")
     return poster, clean
 
 
-def write_samples(folder: Path, numbers: range) -> None:
+def write_samples(folder: Path, numbers: range, shadow: int = 0) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for number in numbers:
-        sample_poster(number)[0].save(folder / f"poster-{number:02}.png")
+        sample_poster(number, shadow)[0].save(folder / f"poster-{number:02}.png")
 
 
 if __name__ == "__main__":

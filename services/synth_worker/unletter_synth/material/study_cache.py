@@ -26,7 +26,7 @@ from unletter.training.settings import Settings
 from unletter_synth.material.lifting import Lifted
 from unletter_synth.material.study import Line, Study, study_image
 
-FORMAT_VERSION, RELEASE = 3, version("unletter")
+FORMAT_VERSION, RELEASE = 4, version("unletter")
 MAX_AREA = 1024 * 1024
 MIN_SIDE = 32
 
@@ -75,7 +75,7 @@ def _unpacked(image: np.ndarray, content: bytes) -> Study:
             ink,
             ground,
             cutout,
-            lifted and Lifted(lifted[0], Box(*lifted[1])),
+            lifted and Lifted(lifted[0], Box(*lifted[1]), lifted[2]),
         )
         for polygon, text, ink, ground, cutout, lifted in record["lines"]
     ]

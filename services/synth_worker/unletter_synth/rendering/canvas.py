@@ -172,7 +172,11 @@ class Canvas:
         near = spot.grown(SCENERY_REACH).within(self._frame)
         before, others = self.label[near.slices].copy(), self._taken[near.slices].copy()
         lines = self.lay(layer, spot, poisson)
-        if self._bare and panel is None:
+        if layer.panel is not None:
+            inside = spot.within(self._frame)
+            planes = layer.panel[(slice(None), *inside.moved(-spot.left, -spot.top).slices)]
+            composite(self.label[inside.slices], planes, poisson=False)
+        if layer.panel is not None or (self._bare and panel is None):
             return
         label, taken = self.label[near.slices], self._taken[near.slices]
         self._furnish(

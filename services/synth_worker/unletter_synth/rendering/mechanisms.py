@@ -125,7 +125,7 @@ def plain_lettering(
 
 def transplant(rng: Generator, source: Lifted, size: float, room: tuple[float, float]) -> Layer:
     """A lifted line at `size`, now and then mirrored; a part of it if it is longer than `room`."""
-    (pixels, core), frame = source, Box.of(source.pixels)
+    core, frame = source.core, Box.of(source.pixels)
     scale = size / min(core.width, core.height)
     width, height = (max(round(side / scale), min(frame[2:])) for side in room)
     left, top = (
@@ -134,15 +134,22 @@ def transplant(rng: Generator, source: Lifted, size: float, room: tuple[float, f
     part = Box(left, top, left + width, top + height).within(frame)
     if not (core := core.within(part).moved(-left, -top)).area:
         raise SynthesisFailed("the part of the lifted line holds no letters")
-    pixels = cv2.cvtColor(pixels[part.slices], cv2.COLOR_RGBA2mRGBA)
-    if rng.random() < 0.5:
-        pixels = cv2.flip(pixels, 1)
+    if is_mirrored := rng.random() < 0.5:
         core = core._replace(left=part.width - core.right, right=part.width - core.left)
-    planes = np.ascontiguousarray(scaled(pixels, scale).transpose(2, 0, 1), np.float32)
-    planes[3] /= 255
+
+    def planar(pixels: np.ndarray) -> np.ndarray:
+        pixels = cv2.cvtColor(pixels[part.slices], cv2.COLOR_RGBA2mRGBA)
+        pixels = scaled(cv2.flip(pixels, 1) if is_mirrored else pixels, scale)
+        return np.ascontiguousarray(
+            (pixels / np.array((1, 1, 1, 255), np.float32)).transpose(2, 0, 1)
+        )
+
     outline = Region(core.corners()).mapped(scale)
     # A detector's box has a margin, and the canvas adds one of its own.
-    return Layer(planes, (outline.grown(-0.08 * size) or [outline])[:1])
+    lines = (outline.grown(-0.08 * size) or [outline])[:1]
+    return Layer(
+        planar(source.pixels), lines, None if source.panel is None else planar(source.panel)
+    )
 
 
 def replica(rng: Generator, source: Line, size: float, room: tuple[float, float]) -> Layer:

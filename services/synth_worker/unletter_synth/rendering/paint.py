@@ -56,6 +56,8 @@ class Layer:
     planes: np.ndarray
     """(4, H, W) float32: RGB from 0 to 255 multiplied by alpha, then alpha from 0 to 1."""
     lines: list[Region]
+    panel: np.ndarray | None = None
+    """Like `planes`: ground that comes with it."""
 
 
 def _lay(planes: np.ndarray, colour: np.ndarray, alpha: np.ndarray) -> None:

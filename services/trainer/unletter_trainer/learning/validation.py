@@ -20,6 +20,8 @@ from unletter_trainer.run_folder import RunFolder
 from unletter_trainer.status import Candidate
 
 SHOWN = 8
+START_SHARE, GAIN_KEPT = 0.4, 0.75
+"""Averaged with its start, a network forgets less. That must not cost much of what it gained."""
 
 
 @dataclass
@@ -71,6 +73,19 @@ class Validation:
             self._best = scored.psnr
         return scored.psnr
 
+    def _tempered(self, network: nn.Module) -> tuple[nn.Module, float]:
+        """It, or its average with the start; and that one's score."""
+        psnr = self._scored(network).psnr
+        if self.start_psnr is None:
+            return network, psnr
+        average, trained = self._loaded(self._run.start), network.state_dict()
+        for name, tensor in average.state_dict().items():
+            if tensor.is_floating_point():
+                tensor.lerp_(trained[name], 1 - START_SHARE)
+        tempered = self._scored(average).psnr
+        holds = tempered >= min(psnr, self.start_psnr + GAIN_KEPT * (psnr - self.start_psnr))
+        return (average, tempered) if holds else (network, psnr)
+
     def candidates(self, description: Description) -> list[Candidate]:
         """Whole model folders: the best, the last if that is another, and an earlier `model`."""
         run, found = self._run, []
@@ -79,8 +94,9 @@ class Validation:
             best = read_description(run.best)
             networks.setdefault(best.steps, (self._loaded(run.best), best))
         for steps, (network, described) in networks.items():
-            save_model(network, described, folder := run.scratch / f"model-{steps}")
-            found.append(Candidate(folder, self._scored(network).psnr))
+            offered, psnr = self._tempered(network)
+            save_model(offered, described, folder := run.scratch / f"model-{steps}")
+            found.append(Candidate(folder, psnr))
         if (earlier := self._stored_psnr(run.model)) is not None:
             found.append(Candidate(run.model, earlier))
         return found
