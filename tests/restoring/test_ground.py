@@ -143,3 +143,18 @@ def test_long_edges_go_on_under_the_whole_line(seed, eraser):
     picture = lettered(ground=ground, lines=[("Harbour Market Day", 44, (100, 70))], **style)
     zone = near_ink(picture)
     assert psnr(erased(eraser, picture)[zone], ground[zone]) > 30
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_faint_tight_pill_stays_with_its_icon(seed, eraser):
+    rng = np.random.default_rng(seed)
+    outside, lines = rng.integers(30, 90, 3), [("CLASSIC DELIVERY", 18 + 3 * seed, (70, 80))]
+    left, top, right, bottom = lettered(size=SIZE, lines=lines).boxes[0]
+    ground = Image.new("RGB", SIZE, tuple(outside.tolist()))
+    draw, middle = ImageDraw.Draw(ground), (top + bottom) // 2
+    draw.rounded_rectangle(
+        (left - 44, top, right + 8, bottom - 1), 9, tuple((outside + 22).tolist())
+    )
+    draw.rectangle((left - 34, middle - 3, left - 28, middle + 3), "orange")
+    picture = lettered(ground=np.array(ground), lines=lines, fill="white")
+    assert np.abs(erased(eraser, picture).astype(int) - picture.ground).max() < 12

@@ -11,6 +11,7 @@ from unletter.imaging.pixels import dilated, distance_to, resized
 from unletter.imaging.regions import Box, Region, tiles
 from unletter.restoring.halo import under_halo
 from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
+from unletter.restoring.panel import tight_panel
 from unletter.restoring.surface import Surface, smooth_ground
 from unletter.restoring.texture import Texture
 from unletter.restoring.unblending import unblended
@@ -77,6 +78,18 @@ def _unblend(work: Work, patch: Patch, nearest: np.ndarray) -> None:
         work.guessed[tile.slices][large > 0] = 0
 
 
+def _add_panel(work: Work, patch: Patch, nearest: np.ndarray) -> bool:
+    """Whether the line stood on a tight one. Beside it, only what the letters hid stays filled."""
+    opacity = patch.crop(work.guessed) * nearest / np.float32(255)
+    if not (panel := tight_panel(patch.crop(work.original).astype(np.float32), opacity)):
+        return False
+    back, cover = ((mask & nearest).astype(np.float32) for mask in (panel.margin, panel.bare))
+    for tile in tiles(patch.touched(np.maximum(back, cover)), LONGEST):
+        work.blend(tile, work.original[tile.slices].astype(np.float32), patch.enlarged(back, tile))
+        work.blend(tile, patch.enlarged(panel.colours, tile), patch.enlarged(cover, tile))
+    return True
+
+
 def _add_surface(
     work: Work, patch: Patch, ink: np.ndarray, nearest: np.ndarray, inside: np.ndarray
 ) -> Surface | None:
@@ -108,6 +121,8 @@ def _restore_part(work: Work, patch: Patch, others: Sequence[Region], is_paint: 
     if not (own := (patch.crop(work.ink) > 0) & nearest).any():
         return
     if not is_paint:
+        if _add_panel(work, patch, nearest):
+            return
         _unblend(work, patch, nearest)
     surface = _add_surface(work, patch, ink := _ink(work, patch), nearest, inside)
     wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)

@@ -1,0 +1,69 @@
+"""A panel that the text fills to its edges: a button, a pill, a label.
+
+A network leaves too little of it to fit a surface to, or takes it for an outline. But the original
+shows it between the letters, and its sides are straight, which an outline's are not.
+"""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from unletter.imaging.pixels import difference, distance_to, hull
+from unletter.restoring.quadratic import drawn, nearness, refitted, sampled, terms_at
+
+TOLERANCE, GRAIN = 9, 3
+"""In levels: how far a pixel may lie from the panel's surface, and how far most may."""
+WIDEST = 2
+"""In heights of the letters."""
+SHOWING = 0.6
+"""The share of its edge, and of the gaps between the letters, that must lie on it."""
+
+
+class Panel(NamedTuple):
+    colours: np.ndarray
+    bare: np.ndarray
+    """(H, W) bool: where they belong. That leaves out its soft edge, and an icon on it."""
+    margin: np.ndarray
+    """What lies on it or beside it, and shows no letter."""
+
+
+def _surface(original: np.ndarray, gaps: np.ndarray) -> np.ndarray:
+    """The quadratic that most of the bool `gaps` lie on."""
+    places = sampled(gaps)
+    terms, colours = terms_at(places, gaps.shape), original.reshape(-1, 3)[places]
+    tried = colours[:: len(colours) // 40 + 1]
+    misses = max((colours - colour for colour in tried), key=lambda m: nearness(m, 6).sum())
+    for scale in (12, 12, 8, 8, 5, 4, 3):
+        factors = refitted(terms, colours, nearness(misses, scale))
+        misses = colours - terms @ factors
+    return drawn(factors, gaps.shape)
+
+
+def tight_panel(original: np.ndarray, opacity: np.ndarray) -> Panel | None:
+    """None if the line stands on none.
+
+    `original` is (H, W, 3) float32, and `opacity` a network's for this line, from 0 to 1.
+    """
+    row = hull(letters := opacity > 0.5)
+    to_row, to_letters = distance_to(row), distance_to(letters)
+    if (gaps := (to_row < 2) & (to_letters > 1)).sum() < 30:
+        return None
+    misses = difference(original, surface := _surface(original, gaps))
+    count, parts = cv2.connectedComponents((on := misses < TOLERANCE).view(np.uint8), None, 4)
+    panel = hull(on & (np.bincount(parts[gaps], minlength=count) > 2)[parts])
+    depth, half = distance_to(~panel), distance_to(~row).max()
+    if not panel.any() or panel[letters].mean() < 0.95 or depth.max() > WIDEST * half + 2:
+        return None
+    sides, beside = panel & (depth < 2.1) & (to_row < 2 * half), ~panel & (distance_to(panel) < 6)
+    odd = (depth > 2) & ~on & (distance_to(opacity > 0.1) > 2)
+    if (
+        any(on[part].sum() <= SHOWING * part.sum() for part in (sides, gaps))
+        or on[beside].sum() > 0.2 * beside.sum()  # one cell of a grid
+        or (odd & row).sum() > 0.1 * letters.sum()
+        or np.median(misses[on & panel]) > GRAIN
+    ):
+        return None
+    inked, icons = to_letters < 1.5, distance_to(odd & (misses > 4 * TOLERANCE) & (to_row > 2)) < 3
+    bare = ((depth > 1.5) & ~icons) | (panel & inked)
+    return Panel(surface, bare, (panel | beside) & ~inked)
