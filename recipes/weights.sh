@@ -31,10 +31,9 @@ for stage in "${@:4}"; do
     eraser-2) train photos "${grounds[@]}" --init "$runs/eraser-1.model" ;;
     locator-1) train "${boxed[@]}" --init "$start/locator" ;;
     locator-2) train "${boxed[@]}" --init "$runs/locator-1.model" ;;
-    locator-3) train "${boxed[@]}" --init "$runs/locator-2.model" ;;
     ship)
         export_run eraser-2 "$root/src/unletter/weights/eraser"
-        export_run locator-3 "$root/src/unletter/weights/locator"
+        export_run locator-2 "$root/src/unletter/weights/locator"
         ;;
     decision) python "$root/recipes/decision.py" "$root/recipes/locator-2.toml" "$fonts" 1200 "${boxed[@]}" ;;
     *) echo "no such stage: $stage" >&2 && exit 2 ;;
