@@ -8,7 +8,7 @@ BINS = 16
 
 def colour_bins(picture: np.ndarray) -> np.ndarray:
     """(H, W): a number for each colour of an (H, W, 3) picture from 0 to 255."""
-    red, green, blue = cv2.split((picture * np.float32(BINS / 256)).astype(np.uint16))
+    red, green, blue = cv2.split((picture.clip(0, 255) * np.float32(BINS / 256)).astype(np.uint16))
     return (red * BINS + green) * BINS + blue
 
 

@@ -22,7 +22,7 @@ def _blur(bins: int, sigma: float, like: Tensor) -> Tensor:
 
 
 def _shares(image: Tensor, zones: Tensor, bins: int, sigma: float) -> Tensor:
-    levels = (image * (bins - 1)).round()
+    levels = (image.clamp(0, 1) * (bins - 1)).round()
     index = ((levels[:, :1] * bins + levels[:, 1:2]) * bins + levels[:, 2:]).long()
     counted = index[..., ::2, ::2].flatten(2).expand_as(zones)
     counts = (zones[..., :1] * 0).repeat(1, 1, bins**3).scatter_add(2, counted, zones)

@@ -29,7 +29,7 @@ def missed_strokes(
     is_own = (inked > INKS_OWN * (inked + clear)) & (inked > MAIN_COLOUR * sure.sum())
     count, parts = cv2.connectedComponents((coloured := is_own[bins]).view(np.uint8))
     strokes = coloured & (np.bincount(parts[opacity * hole > LIKELY], minlength=count) > 0)[parts]
-    stains = np.where(left, strokes, is_own[colour_bins(fill.clip(0, 255))] & (opacity > 0))
+    stains = np.where(left, strokes, is_own[colour_bins(fill)] & (opacity > 0))
     if stains.sum() < FEWEST:
         return np.zeros(hole.shape, np.uint8)
     return dilated((dilated(stains.view(np.uint8), AROUND_STAINS) & strokes) * np.uint8(255), RIM)
