@@ -85,10 +85,11 @@ def _lit(
     """Light does not always fall off as a quadratic does. Gives the noise beside the ink too."""
     beside = close & (distance <= max(4, distance[close].min()))
     misses = difference(picture, surface)
-    if (noise := float(np.median(misses[beside]))) > 0.3:
+    noise = float(np.median(misses[beside]))
+    for _ in range(2 * (noise > 0.3)):  # the second pass reaches the line's ends
         on = close & (misses < max(4.0, 3 * noise))
         surface = surface + mean_around(picture - surface, on.astype(np.float32), sigma)
-        noise = float(np.median(difference(picture, surface)[beside]))
+        noise = float(np.median((misses := difference(picture, surface))[beside]))
     return surface, noise
 
 
@@ -117,6 +118,7 @@ def smooth_ground(
     between = hull(own)
     in_row = dilated(between.view(np.uint8), round(min(16, thickness / 2.5))) > 0
     colours, taken, roughness = picture.copy(), np.zeros_like(own), 0.0
+    whole = own
     for _ in range(MOST_SURFACES):
         if (left := own & ~taken).sum() < max(8, 0.01 * own.sum()):
             break
@@ -138,7 +140,7 @@ def smooth_ground(
         # A stroke that the network took for a rule, or a full stop just outside the line.
         strays = _marks(~flat, inside, thickness) | _marks(~flat, in_row, thickness / 4)
         if strays.sum() < thickness**2 / 10:  # or they are a pattern, or a picture
-            flat |= strays
+            flat, whole = flat | strays, whole | strays
         flat &= ~taken
         if taken.any():
             flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2))) > 0
@@ -157,5 +159,5 @@ def smooth_ground(
     smooth, bare = np.clip((most - 0.6) / 0.2, 0, 1), np.clip((every - 0.85) / 0.07, 0, 1)
     bare *= smooth
     fading = np.clip(distance_to(~zone) / 3, 0, 1)
-    cover = taken * smooth * np.maximum(fading, own)
+    cover = taken * smooth * np.maximum(fading, whole)
     return Surface(colours, cover, smooth, bare, roughness / MEDIAN_DETAIL)
