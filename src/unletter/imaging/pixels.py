@@ -73,6 +73,12 @@ def mean_around(values: np.ndarray, weights: np.ndarray, sigma: float) -> np.nda
     return softened(values * weights, sigma) / total
 
 
+def joined_to(mask: np.ndarray, seeds: np.ndarray) -> np.ndarray:
+    """The parts of a bool mask that hold any of the bool `seeds`."""
+    count, parts = cv2.connectedComponents(mask.view(np.uint8))
+    return mask & (np.bincount(parts[seeds], minlength=count) > 0)[parts]
+
+
 def hull(mask: np.ndarray) -> np.ndarray:
     """The smallest convex shape that holds a bool mask."""
     shape = np.zeros(mask.shape, np.uint8)

@@ -11,7 +11,7 @@ from unletter.imaging.pixels import dilated, distance_to, resized
 from unletter.imaging.regions import Box, Region, tiles
 from unletter.restoring.halo import under_halo
 from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
-from unletter.restoring.panel import tight_panel
+from unletter.restoring.panel import Panel, tight_panel
 from unletter.restoring.surface import Surface, smooth_ground
 from unletter.restoring.texture import Texture
 from unletter.restoring.unblending import unblended
@@ -63,10 +63,10 @@ def _add_texture(work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray)
         work.blend(tile, *(plane[inner].copy() for plane in laid))
 
 
-def _unblend(work: Work, patch: Patch, nearest: np.ndarray) -> None:
+def _unblend(
+    work: Work, patch: Patch, nearest: np.ndarray, original: np.ndarray, opacity: np.ndarray
+) -> None:
     """Where the line's ink is translucent, what shows through it replaces the network's fill."""
-    original = patch.crop(work.original).astype(np.float32)
-    opacity = patch.crop(work.guessed) * nearest / np.float32(255)
     if not (seen := unblended(original, opacity)):
         return
     cover = ((patch.crop(work.changed) > 0) | (seen.gain != 1)) & nearest
@@ -78,16 +78,12 @@ def _unblend(work: Work, patch: Patch, nearest: np.ndarray) -> None:
         work.guessed[tile.slices][large > 0] = 0
 
 
-def _add_panel(work: Work, patch: Patch, nearest: np.ndarray) -> bool:
-    """Whether the line stood on a tight one. Beside it, only what the letters hid stays filled."""
-    opacity = patch.crop(work.guessed) * nearest / np.float32(255)
-    if not (panel := tight_panel(patch.crop(work.original).astype(np.float32), opacity)):
-        return False
+def _add_panel(work: Work, patch: Patch, nearest: np.ndarray, panel: Panel) -> None:
+    """Beside it, only what the letters hid stays filled."""
     back, cover = ((mask & nearest).astype(np.float32) for mask in (panel.margin, panel.bare))
     for tile in tiles(patch.touched(np.maximum(back, cover)), LONGEST):
         work.blend(tile, work.original[tile.slices].astype(np.float32), patch.enlarged(back, tile))
         work.blend(tile, patch.enlarged(panel.colours, tile), patch.enlarged(cover, tile))
-    return True
 
 
 def _add_surface(
@@ -121,9 +117,12 @@ def _restore_part(work: Work, patch: Patch, others: Sequence[Region], is_paint: 
     if not (own := (patch.crop(work.ink) > 0) & nearest).any():
         return
     if not is_paint:
-        if _add_panel(work, patch, nearest):
+        original = patch.crop(work.original).astype(np.float32)
+        opacity = patch.crop(work.guessed) * nearest / np.float32(255)
+        if panel := tight_panel(original, opacity):
+            _add_panel(work, patch, nearest, panel)
             return
-        _unblend(work, patch, nearest)
+        _unblend(work, patch, nearest, original, opacity)
     surface = _add_surface(work, patch, ink := _ink(work, patch), nearest, inside)
     wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
     margin = 4 + line.thickness * patch.scale / 10

@@ -3,11 +3,10 @@
 The tip of a tall letter or a swash may lie outside the line. Left there, it stains the whole fill.
 """
 
-import cv2
 import numpy as np
 
 from unletter.imaging.colour_counts import colour_bins, colour_counts
-from unletter.imaging.pixels import dilated
+from unletter.imaging.pixels import dilated, joined_to
 
 INKS_OWN, MAIN_COLOUR = 0.75, 0.01
 """A colour is the ink's own if so much of it is ink, and it makes up so much of the ink."""
@@ -27,8 +26,7 @@ def missed_strokes(
     bins, sure, left = colour_bins(picture), opacity * hole > SURE, hole < 0.9
     inked, clear = colour_counts(bins[sure]), colour_counts(bins[left])
     is_own = (inked > INKS_OWN * (inked + clear)) & (inked > MAIN_COLOUR * sure.sum())
-    count, parts = cv2.connectedComponents((coloured := is_own[bins]).view(np.uint8))
-    strokes = coloured & (np.bincount(parts[opacity * hole > LIKELY], minlength=count) > 0)[parts]
+    strokes = joined_to(is_own[bins], opacity * hole > LIKELY)
     stains = np.where(left, strokes, is_own[colour_bins(fill)] & (opacity > 0))
     if stains.sum() < FEWEST:
         return np.zeros(hole.shape, np.uint8)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from unletter.imaging.colour_counts import colour_bins, colour_counts
-from unletter.imaging.pixels import difference, distance_to, mean_around
+from unletter.imaging.pixels import difference, distance_to, joined_to, mean_around
 from unletter.imaging.regions import Box
 
 # In heights of the line:
@@ -43,11 +43,6 @@ def _crowding(crop: np.ndarray, near: np.ndarray, far: np.ndarray) -> np.ndarray
     bins = colour_bins(crop)
     here, there = (colour_counts(bins[zone]) / zone.sum() for zone in (near, far))
     return cv2.medianBlur((here / (there + 2e-5)).astype(np.float32)[bins], 3)
-
-
-def joined_to(mask: np.ndarray, sure: np.ndarray) -> np.ndarray:
-    parts = cv2.connectedComponents(mask.view(np.uint8))[1]
-    return mask & np.isin(parts, parts[sure])
 
 
 def _ends_sharply(crop: np.ndarray, mask: np.ndarray) -> bool:

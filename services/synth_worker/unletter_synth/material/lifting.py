@@ -19,11 +19,12 @@ from unletter.imaging.pixels import (
     dilated,
     distance_to,
     hull,
+    joined_to,
     scaled,
 )
 from unletter.imaging.regions import Box, Region, upright_crop
 from unletter.models.session import Model
-from unletter_synth.material.effects import Cut, joined_to, with_hard_effects
+from unletter_synth.material.effects import Cut, with_hard_effects
 
 MIN_THICKNESS = 14
 MIN_SMOOTH_SHARE = 0.9

@@ -173,8 +173,7 @@ class Canvas:
         before, others = self.label[near.slices].copy(), self._taken[near.slices].copy()
         lines = self.lay(layer, spot, poisson)
         if layer.panel is not None:
-            inside = spot.within(self._frame)
-            planes = layer.panel[(slice(None), *inside.moved(-spot.left, -spot.top).slices)]
+            inside, planes = self._in_frame(layer.panel, spot)
             composite(self.label[inside.slices], planes, poisson=False)
         if layer.panel is not None or (self._bare and panel is None):
             return
@@ -190,12 +189,15 @@ class Canvas:
         )
         cv2.copyTo(before, others, label)  # scenery covers no earlier text, real or new
 
+    def _in_frame(self, planes: np.ndarray, spot: Box) -> tuple[Box, np.ndarray]:
+        inside = spot.within(self._frame)
+        return inside, planes[(slice(None), *inside.moved(-spot.left, -spot.top).slices)]
+
     def lay(
         self, layer: Layer, spot: Box, poisson: bool = False, boxed: bool = True
     ) -> list[Region]:
         """Text that is not `boxed` is ink all the same, as furigana beside a column is."""
-        inside = spot.within(self._frame)
-        planes = layer.planes[(slice(None), *inside.moved(-spot.left, -spot.top).slices)]
+        inside, planes = self._in_frame(layer.planes, spot)
         lines = [line.mapped(1, spot[:2]) for line in layer.lines]
         self._taken[inside.slices] |= (planes[3] > 0.1) * np.uint8(255) | region_mask(lines, inside)
         self._layers.append((inside, planes, poisson))
