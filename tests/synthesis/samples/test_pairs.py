@@ -106,7 +106,9 @@ def test_an_image_full_of_text_fails_instead_of_giving_a_clean_pair(kit):
 
 def test_a_panel_holds_its_line():
     picture, line = np.zeros((80, 200, 3), np.uint8), Region(Box(60, 30, 140, 50).corners())
-    scenery.paint_panel(picture, np.random.default_rng(0), [line], np.float32([200, 200, 200]))
+    scenery.paint_panel(
+        picture, np.random.default_rng(0), [line], *np.float32([[200] * 3, [90] * 3])
+    )
     assert picture[line.box.grown(-3).slices].min() > 60
 
 

@@ -25,6 +25,8 @@ SCENERY_REACH = 192
 FRAME_SHARE, SLAB_SHARE = 0.07, 0.22
 KNOCKOUT_SHARE = 0.3
 """Of text on panels: in the colour of the ground outside, so that only shape tells them apart."""
+BORROWED_SHARE = 0.3
+"""Of text: in colours that the picture has beside it, as posters and signs are designed."""
 PANEL_SHARE, RULE_SHARE, LOGO_SHARE, DECOY_SHARE = 0.2, 0.2, 0.2, 0.08
 CLIPPED_SHARE, OVERLONG_SHARE, WATERMARK_SHARE = 0.15, 0.15, 0.6
 """Of boxes; and of translucent text, which is then plain white or black."""
@@ -126,13 +128,19 @@ class Canvas:
                     panel = copied.ground_colour
             else:
                 colour = mechanisms.text_colour(colour_rng, style, self._study, source, behind)
+                accent = None
+                if colour_rng.random() < BORROWED_SHARE:
+                    around = self.label[spot.grown(int(size)).within(self._frame).slices]
+                    colour, accent = (
+                        colours.borrowed(colour_rng, around, behind) for _ in range(2)
+                    )
                 if panel is not None and colour_rng.random() < KNOCKOUT_SHARE:
                     colour = colours.standing_out(
                         colour_rng, colours.nearby(colour_rng, ground, 8), panel
                     )
                 if is_watermark:
                     colour = np.full(3, pick(colour_rng, (255, 255, 0)), np.float32)
-                layer = painted(lettering, size, style, extra, colour, behind, paint_rng)
+                layer = painted(lettering, size, style, extra, colour, behind, paint_rng, accent)
             if self.is_free(spot := self._centred(layer.planes.shape[1:], place)):
                 self._put(
                     scene_rng,
@@ -215,21 +223,15 @@ class Canvas:
         panel: np.ndarray | None,
         tight: bool,
     ) -> None:
+        trim = pick(rng, (colour, colours.any_colour(rng)))
         if panel is not None or rng.random() < FRAME_SHARE:
-            scenery.paint_panel(label, rng, lines, panel, tight)
+            scenery.paint_panel(label, rng, lines, panel, trim, tight)
         elif rng.random() < SLAB_SHARE:
-            scenery.paint_slab(label, rng, bounding_box(lines))
+            scenery.paint_slab(label, rng, bounding_box(lines), trim)
         if rng.random() < RULE_SHARE:
             scenery.paint_rule(label, rng, pick(rng, (lines[0], lines[-1])), colour)
         if rng.random() < LOGO_SHARE:
-            scenery.paint_logo(
-                label,
-                rng,
-                lines[0],
-                pick(rng, (colour, colours.any_colour(rng))),
-                taken,
-                self.kit.icons,
-            )
+            scenery.paint_logo(label, rng, lines[0], trim, taken, self.kit.icons)
 
     def lettered(self) -> np.ndarray:
         image = self.label.copy()

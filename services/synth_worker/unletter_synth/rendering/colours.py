@@ -36,6 +36,14 @@ def standing_out(rng: Generator, colour: np.ndarray, ground: np.ndarray) -> np.n
     return colour
 
 
+def borrowed(rng: Generator, picture: np.ndarray, ground: np.ndarray) -> np.ndarray:
+    """A colour that the picture has too, if it has any that can be told from `ground`."""
+    rows, columns = (rng.integers(side, size=24) for side in picture.shape[:2])
+    found = picture[rows, columns].astype(np.float32)
+    telling = (colour for colour in found if contrast(colour, ground) > 2 * MIN_CONTRAST)
+    return standing_out(rng, next(telling, found[0]), ground)
+
+
 def extreme_against(colour: np.ndarray) -> np.ndarray:
     return np.full(3, 0 if colour @ LUMA > 128 else 255, np.float32)
 

@@ -24,7 +24,7 @@ SHADOW_SIGMAS = (0, 0.9, 1.7, 2.6, 3.8)
 SHADOW_OPACITIES = (1.0, 0.825, 0.65, 0.475, 0.3)
 OPACITIES = ((1.0, 1.0), (0.95, 0.99), (0.85, 0.95), (0.7, 0.85))
 BLUR_SIGMAS = (0, 0.4, 0.6, 1.0)
-FLOURISH_SHARES = (0.12, 0.05, 0.05, 0.05, 0.1, 0.18, 0.16, 0.3, 0.45, 0.5, 0.04, 0.4, 0.04, 0.03)
+FLOURISH_SHARES = (0.16, 0.05, 0.05, 0.05, 0.1, 0.18, 0.16, 0.3, 0.45, 0.5, 0.04, 0.4, 0.04, 0.03)
 """In the order of the fields below."""
 
 
@@ -93,15 +93,15 @@ def _outlined(ink: np.ndarray, radius: float, mitred: bool) -> np.ndarray:
 def _fill(
     rng: Generator,
     ink: np.ndarray,
-    colour: np.ndarray,
+    palette: tuple[np.ndarray, np.ndarray],
     ground: np.ndarray,
     extra: Flourishes,
     unit: float,
 ) -> np.ndarray:
-    height, width = ink.shape
+    (height, width), (colour, accent) = ink.shape, palette
     field = colour[:, None, None]
     if extra.gradient:
-        other = pick(rng, (colours.any_colour(rng), colours.nearby(rng, colour, 50)))
+        other = pick(rng, (accent, colours.any_colour(rng), colours.nearby(rng, colour, 50)))
         share = colours.ramp(height, width, pick(rng, (0, math.pi / 2, math.pi / 2, 0.8)))
         share = 0.5 + 0.5 * np.cos(share * rng.uniform(4, 14))
         field = field + (colours.standing_out(rng, other, ground) - colour)[:, None, None] * share
@@ -129,13 +129,19 @@ def painted(
     colour: np.ndarray,
     ground: np.ndarray,
     rng: Generator,
+    accent: np.ndarray | None = None,
 ) -> Layer:
-    """`size` is the text's height in pixels, and `ground` the colour that it will stand on."""
+    """`size` is the text's height in pixels, and `ground` the colour that it will stand on.
+
+    `accent` is a second colour, for its effects and its fill.
+    """
     unit = size / PAPER_HEIGHT
     border, shadow = style.decoration and style.border, style.decoration and style.shadow
     glow, extrusion = style.decoration and extra.glow, style.decoration and extra.extrusion
     # Drawn whether used or not, so that changing one element changes nothing else.
     accents = [colours.any_colour(rng) for _ in range(4)]
+    if accent is not None:
+        accents[1:3] = accent, accent
     luck = rng.random(18).tolist()
 
     inner = (
@@ -201,7 +207,7 @@ def painted(
     else:
         # An outline that is centred on the letters' edge covers some of them.
         bitten = cv2.erode(ink, np.ones((2, 2), np.uint8)) if border and luck[13] < 0.2 else ink
-        _lay(planes, _fill(rng, ink, colour, ground, extra, unit), bitten)
+        _lay(planes, _fill(rng, ink, (colour, accents[1]), ground, extra, unit), bitten)
     if extra.worn:
         wear = colours.clouds(rng, len(ink), ink.shape[1], 1 + 6 * luck[14] * unit)
         planes *= np.clip(1 + (wear - 0.3 - 0.3 * luck[15]) * 3, 0, 1)

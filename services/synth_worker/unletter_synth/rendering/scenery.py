@@ -119,17 +119,8 @@ def paint_doodles(picture: np.ndarray, rng: Generator) -> None:
             draw(picture, rng, shape + copy * step, ink, width, closed=len(shape) != 12)
 
 
-def paint_panel(
-    picture: np.ndarray,
-    rng: Generator,
-    lines: list[Region],
-    colour: np.ndarray | None,
-    tight: bool = False,
-) -> None:
-    """A pill, plate, band or speech bubble that holds the lines, often tightly.
-
-    Without a colour it is only a frame.
-    """
+def _plate(rng: Generator, lines: list[Region], tight: bool) -> np.ndarray:
+    """The outline of a pill, plate, band or speech bubble."""
     points = np.concatenate([line.polygon for line in lines])
     centre, (length, breadth), degrees = cv2.minAreaRect(points)
     if length < breadth:
@@ -151,13 +142,28 @@ def paint_panel(
         half[0] += radius / 3
         shape = circle * radius + np.sign(circle) * (half - radius)
     shape[:, 1] += rng.normal(0, 0.3) * abs(half[1] - breadth / 2)
-    shape = shape @ cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] + centre
+    return shape @ cv2.getRotationMatrix2D((0, 0), degrees, 1)[:, :2] + centre
+
+
+def paint_panel(
+    picture: np.ndarray,
+    rng: Generator,
+    lines: list[Region],
+    colour: np.ndarray | None,
+    trim: np.ndarray,
+    tight: bool = False,
+) -> None:
+    """What holds the lines, often tightly. Without a colour it is only a frame of `trim`."""
+    shape, (line, *more) = _plate(rng, lines, tight), lines
+    is_bent = cv2.contourArea(line.polygon) < 0.8 * np.prod(cv2.minAreaRect(line.polygon)[1])
+    if is_bent and not more and rng.random() < 0.6:  # a ribbon, or the rim of a round sign
+        shape = line.grown(line.thickness * log_uniform(rng, 0.12, 0.7))[0].polygon
     if colour is not None and rng.random() < 0.15:
         draw(picture, rng, shape + rng.uniform(1, 3, 2), np.zeros(3, np.float32), opacity=0.4)
     if colour is not None:
         draw(picture, rng, shape, colour, opacity=pick(rng, (1, 1, 1, 1, 0.85, 0.65)))
-    if colour is None or rng.random() < 0.3:
-        draw(picture, rng, shape, colours.any_colour(rng), pick(rng, (1, 1, 2, 2, 3)))
+    if colour is None or rng.random() < 0.35:
+        draw(picture, rng, shape, trim, pick(rng, (1, 1, 2, 2, 3, 5)))
 
 
 def paint_rule(picture: np.ndarray, rng: Generator, line: Region, colour: np.ndarray) -> None:
@@ -187,8 +193,8 @@ def paint_rule(picture: np.ndarray, rng: Generator, line: Region, colour: np.nda
         draw(picture, rng, np.array(rule), colour, width, closed=False)
 
 
-def paint_slab(picture: np.ndarray, rng: Generator, text: Box) -> None:
-    """A block of another colour that ends just short of the text. It must not run into the fill."""
+def paint_slab(picture: np.ndarray, rng: Generator, text: Box, colour: np.ndarray) -> None:
+    """A block that ends just short of the text. It must not run into the fill."""
     gap, depth = (
         int(rng.uniform(0.03, 0.3) * min(text.width, text.height)) + 1,
         int(log_uniform(rng, 5, 60)),
@@ -201,7 +207,7 @@ def paint_slab(picture: np.ndarray, rng: Generator, text: Box) -> None:
             Box(left, text.top - gap - depth, right, text.top - gap),
         ),
     )
-    draw(picture, rng, slab.corners(), colours.any_colour(rng))
+    draw(picture, rng, slab.corners(), colour)
 
 
 def paint_icon(
