@@ -30,6 +30,7 @@ for stage in "${@:4}"; do
     eraser-1) train "${grounds[@]}" --init "$start/eraser" ;;
     eraser-2) train photos "${grounds[@]}" --init "$runs/eraser-1.model" ;;
     eraser-3) train photos "${grounds[@]}" --init "$runs/eraser-2.model" ;;
+    unblender) train photos{,,,} artwork/garments artwork/comic-art artwork/textures{,,,} --init random ;;
     locator-1) train "${boxed[@]}" --init "$start/locator" ;;
     locator-2) train "${boxed[@]}" --init "$runs/locator-1.model" ;;
     ship)

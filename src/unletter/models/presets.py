@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
-Preset = Literal["default", "paper", "locator", "inpainter"]
-Role = Literal["eraser", "locator", "inpainter"]
+Preset = Literal["default", "paper", "locator", "inpainter", "unblender"]
+Role = Literal["eraser", "locator", "inpainter", "unblender"]
 SHIPPED = Path(__file__).parents[1] / "weights"
 
 LOCATOR_STRIDE = 2
@@ -121,6 +121,22 @@ KINDS: dict[Preset, Kind] = {
             "log_error_weight": 0.3,
             "adversarial_weight": 0.002,
             "discriminator_learning_rate": 2e-4,
+        },
+    ),
+    "unblender": Kind(
+        role="unblender",
+        network="unletter.networks.unblender:Unblender",
+        inputs={"image": (3, 1)},
+        side_multiple=8,
+        learner="unletter_trainer.learning.unblending:UnblendingLearner",
+        samples="unletter_synth.samples.unblender:UnblenderSamples",
+        shipped=SHIPPED / "unblender",
+        defaults={
+            "detector": "none",
+            "height": 80,
+            "width": 96,
+            "reuse": 2,
+            "new_images_per_batch": 0.5,
         },
     ),
 }

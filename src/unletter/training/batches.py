@@ -45,7 +45,7 @@ class Batch:
 
     Erasers: `image`, `label`, `stroke_mask`, `region_mask`, `real_text_mask`,
     `forced_mask`, `opacity`. Locator: `image`, `maps`, `known_mask`, `kinds`.
-    Inpainter: `label`, `hole_mask`.
+    Inpainter: `label`, `hole_mask`. Unblender: `shaded`, `ground`, `cover`, `strength`.
     """
     draws: dict[int, Draw] = field(default_factory=dict)
     """By sample, for those whose style came from the policy."""
