@@ -20,6 +20,8 @@ GAP_WEIGHT, COPY_WEIGHT, FILL_WEIGHT = 0.5, 0.3, 0.04
 TINT_WEIGHT, SHIFT_WEIGHT, ROUGHNESS_SCALE = 0.1, 0.5, 6
 EXACT, REGULAR, IRREGULAR = 0.03, 0.15, 0.4
 """Of the known pixels' variance, the share that the pieces leave unexplained."""
+FLAT = 25
+"""A variance, in levels squared."""
 
 
 class Match(NamedTuple):
@@ -68,35 +70,49 @@ class _Search:
         return Box.of(shades).moved(*cv2.minMaxLoc(costs)[2]).moved(*self.corners[:2])
 
 
+class _Evidence(NamedTuple):
+    say: float
+    """The clear pixels, as a share of a block. Where both they and the piece are flat, none."""
+    unexplained: float
+    """The share of their variance that the piece leaves, times `say`."""
+    missed: float
+    gaps: float
+    """How many pixels between the strokes the piece misses, and how many there are."""
+    busier: float
+    """Than the known pixels in the block itself; 1 if it matches exactly."""
+    astray: float
+    """The error against the variance. Above 1, no copy at all would be nearer."""
+
+
 def _evidence(
     true: np.ndarray, piece: np.ndarray, clear: np.ndarray, gaps: np.ndarray
-) -> list[float]:
-    """Error and variance over the clear pixels; how many in the gaps were missed, of how many.
-
-    And last, how much busier the piece is than the known pixels, in the block itself, unless
-    it matches exactly.
-    """
-    count = int(clear.sum())
-    error, variance = (float(v[clear].var()) * count if count else 0 for v in (true - piece, true))
+) -> _Evidence:
+    error, variance = (float(v[clear].var()) if clear.any() else 0 for v in (true - piece, true))
+    say = 4 * clear.mean() * (error + variance) / (error + variance + FLAT)
+    unexplained = min(1, (error + 0.2) / (variance + 0.2))
     misses = (true - piece)[gaps] ** 2 > 0.5 * piece.var() + 25
     block = Box.of(true).grown(-len(true) // 4).slices
     known = true[block][(clear | gaps)[block]]
-    busier = piece[block].var() / (known.var() + 4) if len(known) > true.size / 30 else 1
-    is_exact = error < EXACT * variance
-    return [error, variance, misses.sum(), len(misses), 1 if is_exact else busier]
+    is_telling = len(known) > true.size / 30 and unexplained > EXACT
+    busier = piece[block].var() / (known.var() + 4) if is_telling else 1
+    return _Evidence(say, say * unexplained, misses.sum(), len(misses), busier, error / (variance + FLAT))
 
 
 def _trust(blocks: list[Box], evidence: np.ndarray, side: int) -> np.ndarray:
-    """One block's few pixels are easily matched by chance, so its neighbours' count too."""
+    """One block's few pixels are easily matched by chance, so its neighbours' count too.
+
+    Each has its say whatever its contrast, or one well-matched edge would vouch for all near it.
+    """
     places = np.array(blocks)[:, :2] / side
     nearness = np.exp(-np.square(places[:, None] - places).sum(2) / 12)
-    error, variance, missed, gaps = (nearness @ evidence[:, :4]).T
-    outside = (IRREGULAR - (error + 4 * side**2) / (variance + 1)) / (IRREGULAR - REGULAR)
+    say, unexplained, missed, gaps = (nearness @ evidence[:, :4]).T
+    unexplained = (unexplained + 0.02) / (say + 0.02)
+    outside = (IRREGULAR - unexplained) / (IRREGULAR - REGULAR)
     # The network may have missed some ink, but a panel on the pattern fills all the gaps.
     inside = (0.6 - missed / (gaps + side**2 / 2)) / 0.15
     # A balloon's edge is easily matched, and says nothing for a scrap of drawing inside it.
-    calm = np.where(error < 2 * EXACT * variance, 1, 3 - evidence[:, 4])
-    return np.minimum.reduce([outside, inside, calm]).clip(0, 1)
+    calm = np.where(unexplained < 2 * EXACT, 1, 3 - evidence[:, 4])
+    return np.minimum.reduce([outside, inside, calm, 2 - evidence[:, 5]]).clip(0, 1)
 
 
 def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int) -> list[Match]:

@@ -89,12 +89,12 @@ class Texture:
         self._matches = [Match(enlarged(m.block), enlarged(m.source), m.trust) for m in found]
 
     def _assembled(self, area: Box) -> tuple[np.ndarray, np.ndarray]:
-        """The copies, and the trust in them. Where there are none, it is the image."""
+        """The copies, and the trust in them. Where there are none, it is the image.
+
+        Where they overlap, the trusted ones show.
+        """
         copy = self._image[area.slices] * np.float32(1e-6)
-        total, trust = (
-            np.full(copy.shape[:2], 1e-6, np.float32),
-            np.zeros(copy.shape[:2], np.float32),
-        )
+        total, reach, trust = np.zeros((3, *copy.shape[:2]), np.float32)
         overlap, frame = self._side // 4, Box.of(self._image)
         for match in self._matches:
             pasted = match.block.grown(overlap)
@@ -102,10 +102,12 @@ class Texture:
             if (part := pasted.within(area).within(frame.moved(-x, -y))).area:
                 weights = _feather(pasted.width)[part.moved(-pasted.left, -pasted.top).slices]
                 target = part.moved(-area.left, -area.top).slices
-                copy[target] += _times(self._source[part.moved(x, y).slices], weights)
-                total[target] += weights
+                say = weights * np.float32(0.02 + match.trust)
+                copy[target] += _times(self._source[part.moved(x, y).slices], say)
+                total[target] += say
+                reach[target] += weights
                 trust[target] += weights * match.trust
-        return _times(copy, 1 / total), trust / total
+        return _times(copy, 1 / (total + 1e-6)), trust / (reach + 1e-6)
 
     def laid_on(
         self, area: Box, known: np.ndarray, wanted: np.ndarray, place: np.ndarray
