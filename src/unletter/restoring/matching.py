@@ -95,7 +95,9 @@ def _evidence(
     known = true[block][(clear | gaps)[block]]
     is_telling = len(known) > true.size / 30 and unexplained > EXACT
     busier = piece[block].var() / (known.var() + 4) if is_telling else 1
-    return _Evidence(say, say * unexplained, misses.sum(), len(misses), busier, error / (variance + FLAT))
+    return _Evidence(
+        say, say * unexplained, misses.sum(), len(misses), busier, error / (variance + FLAT)
+    )
 
 
 def _trust(blocks: list[Box], evidence: np.ndarray, side: int) -> np.ndarray:

@@ -16,6 +16,7 @@ from unletter.imaging.regions import Box, Region, region_mask, tiles
 from unletter.models.presets import LATENT_CHANNELS, Role
 from unletter.models.session import Model
 from unletter.restoring import Method
+from unletter.restoring.showing import lost_detail
 from unletter.restoring.strokes import missed_strokes
 from unletter.restoring.work import Work
 
@@ -48,17 +49,27 @@ class NetworkRemover:
 
 
 def _lay(
-    work: Work, patch: Patch, fill: np.ndarray, cover: np.ndarray, opacity: np.ndarray
+    work: Work,
+    patch: Patch,
+    fill: np.ndarray,
+    cover: np.ndarray,
+    opacity: np.ndarray,
+    source: np.ndarray | None = None,
 ) -> None:
-    """A network's `fill` (0 to 1), through `cover`. All three are patch-sized."""
+    """A network's `fill` (0 to 1), through `cover`. These and the opacity are patch-sized.
+
+    `source` is the whole image that the network saw.
+    """
     # Enlarging softens the mask's edge; doubling moves that softness outside the strokes.
     cover, levels = cover * (1 if patch.scale == 1 else 2), fill * 255
     for tile in tiles(patch.touched(cover), PASTED_AT_ONCE):
-        large = np.minimum(1, patch.enlarged(cover, tile))
-        work.blend(tile, patch.enlarged(levels, tile), large)
+        large, ground = np.minimum(1, patch.enlarged(cover, tile)), patch.enlarged(levels, tile)
+        hidden = patch.enlarged(opacity, tile) * large
+        if source is not None:
+            ground += lost_detail(source[tile.slices], ground, large, hidden)
+        work.blend(tile, ground, large)
         work.ink[tile.slices] |= cv2.compare(large, 0.3, cv2.CMP_GT)
-        guessed = as_bytes(patch.enlarged(opacity, tile) * large * 255)
-        np.maximum(work.guessed[tile.slices], guessed, out=work.guessed[tile.slices])
+        np.maximum(work.guessed[tile.slices], as_bytes(hidden * 255), out=work.guessed[tile.slices])
 
 
 def _hole(patch: Patch, outlines: np.ndarray, marks: np.ndarray | None) -> np.ndarray:
@@ -107,7 +118,7 @@ class StrokeEraser(NetworkRemover):
                 fill, hole, opacity = self._run(crop, own | missed, forced | missed)
             half = REACH // 2 - 1  # twice by half is cheaper than once
             reach = cv2.blur(dilated(dilated(own, half), half), (3, 3)) & ~others
-            _lay(work, patch, fill, hole * reach / np.float32(255), opacity)
+            _lay(work, patch, fill, hole * reach / np.float32(255), opacity, source)
 
 
 class WholeImageEraser(NetworkRemover):
