@@ -7,9 +7,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 from pictures import gradient, lettered
+from unletter.finding import joining
 from unletter.finding.decision import Decision
 from unletter.finding.evidence import INK_UNKNOWN, candidates
-from unletter.finding.joining import joined
 from unletter.finding.line import Line, Reading
 from unletter.finding.locator import Locator
 from unletter.imaging.regions import Box, share_inside
@@ -21,6 +21,10 @@ def line(*edges):
 
 def white(height, width):
     return np.full((height, width, 3), 255, np.uint8)
+
+
+def joined(lines):
+    return joining.joined(lines, white(400, 400))
 
 
 def test_the_pieces_of_a_row_are_one_line_and_cells_are_not():
@@ -51,6 +55,16 @@ def test_rows_that_overlap_part_in_the_middle():
     upper, lower = joined([line(10, 10, 100, 30), line(8, 22, 104, 42)])
     assert share_inside(line(16, 10, 94, 25), [upper]) > 0.97
     assert share_inside(line(16, 27, 94, 42), [lower]) > 0.97
+
+
+@pytest.mark.parametrize("gap", [23, 26, 28])
+def test_rows_that_overlap_part_where_no_letter_is_cut(gap):
+    image = white(60, 120)
+    image[12:40, 20:90:3] = 0
+    image[gap : gap + 2] = 255
+    upper, lower = joining.joined([line(10, 10, 100, 30), line(8, 22, 104, 42)], image)
+    assert share_inside(line(20, 12, 90, gap), [upper]) > 0.999
+    assert share_inside(line(20, gap + 2, 90, 40), [lower]) > 0.999
 
 
 def test_reading_adds_to_the_score_and_leaves_the_detectors_own():

@@ -92,7 +92,7 @@ class TextFinder:
         read = cache(partial(ocr.read, image)) if ocr else None
         if read and self.detector == "paddle":
             legible = (replace(box, reading=read(box), score=box.detected) for box in boxes)
-            return joined([box for box in legible if box.reading and reading_odds(box.reading) > 1])
+            return joined([b for b in legible if b.reading and reading_odds(b.reading) > 1], image)
 
         def ink(line: Line) -> np.ndarray:
             return ink_evidence(self._eraser, image, line)
@@ -108,7 +108,7 @@ class TextFinder:
             line = self._decision.judged(candidate, ink, read)
             is_meant = pointed_at is not None and covered_share(line, pointed_at) > 0.5
             lines += [line] * (line.score >= (POINTED_AT if is_meant else LIKELY))
-        return joined(lines)
+        return joined(lines, image)
 
     def find_again(self, image: np.ndarray, erased: Sequence[Region]) -> list[Line]:
         """What the locator still sees where these regions were."""
@@ -169,6 +169,6 @@ class TextFinder:
             if line.located
             and share_inside(line, (lines[n] for n in near if explains(lines[n], line))) < 0.25
         ]
-        lines = [*boxes, *self.with_text(image, joined(more), doubtful=True)]
+        lines = [*boxes, *self.with_text(image, joined(more, image), doubtful=True)]
         lines = [replace(line, score=line.detected or line.located) for line in lines]
         return sorted(lines, key=lambda line: (line.box.top, line.box.left))

@@ -1,5 +1,6 @@
 """From candidates that repeat each other to lines that do not overlap, each in one piece."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ import pyclipper
 
 from unletter.finding.evidence import UNLIKE
 from unletter.finding.line import Line, Reading
-from unletter.imaging.regions import SUBPIXELS, Region, neighbours, share_inside
+from unletter.imaging.regions import SUBPIXELS, Box, Region, neighbours, region_mask, share_inside
 
 WORD_GAP = 0.8
 """In heights of the line."""
@@ -17,6 +18,8 @@ STRAIGHT = 1.3
 """Two pieces are one line if, together, they are hardly higher than the higher one."""
 REPEATED, MOSTLY, OVERLAPPING = 0.8, 0.6, 0.15
 SURE = 0.9
+PARTINGS = (0.5, 0.35, 0.65, 0.2, 0.8)
+"""Across an overlap. Of equals, the first is taken."""
 LETTER = 0.2
 """The area of its middle half, in squares of the line's height."""
 
@@ -82,12 +85,23 @@ def _less(line: Line, other: Line, is_inside: bool) -> Line | None:
     return replace(line, polygon=polygon, reading=None, has_bays=line.has_bays or is_inside)
 
 
-def _halfway(line: Line, other: Line, share: float) -> tuple[Line, Line] | None:
-    """Two rows whose margins overlap part in the middle. `share` is of the other's area."""
+def _marks_crossed(image: np.ndarray, outline: Region, line: Line) -> float:
+    """How much the picture varies along the part of an outline that runs through the line."""
+    window = outline.box.within(line.box).within(Box.of(image))
+    path = np.zeros((window.height, window.width), np.uint8)
+    cv2.polylines(path, [np.rint(outline.polygon - window[:2]).astype(np.int32)], True, 255)
+    shades = image[window.slices][path & region_mask([line], window) > 0]
+    return float(shades.std(0).sum()) if len(shades) else math.inf
+
+
+def _parted(line: Line, other: Line, share: float, image: np.ndarray) -> tuple[Line, Line] | None:
+    """Rows whose margins overlap part in the gap between them. `share` is of the other's area."""
     if line.thickness > UNLIKE * other.thickness:
         return None
-    cores = other.grown(-share * other.thickness / 2)
-    rest = _less(line, cores[0], False) if len(cores) == 1 else None
+    shrunk = (other.grown(-step * share * other.thickness) for step in PARTINGS)
+    cores = (parts[0] for parts in shrunk if len(parts) == 1)
+    core = min(cores, key=lambda core: _marks_crossed(image, core, line), default=None)
+    rest = _less(line, core, False) if core else None
     other_rest = _less(other, rest, False) if rest else None
     return (rest, other_rest) if rest and other_rest else None
 
@@ -143,14 +157,14 @@ def _in_one_piece(lines: list[Line]) -> list[Line]:
     return [line for index, line in enumerate(lines) if homes[index] == index]
 
 
-def _apart(lines: list[Line]) -> list[Line]:
+def _apart(lines: list[Line], image: np.ndarray) -> list[Line]:
     """A line gives up what a smaller one shares with it, or else takes that one in."""
     lines, gone = sorted(lines, key=lambda line: -line.area), set[int]()
     for index, near in enumerate(neighbours(lines, 0)):
         for other in near[near > index] if index not in gone else ():
             if other in gone or (share := share_inside(lines[other], [lines[index]])) < OVERLAPPING:
                 continue
-            if share < 0.5 and (parts := _halfway(lines[index], lines[other], share)):
+            if share < 0.5 and (parts := _parted(lines[index], lines[other], share, image)):
                 lines[index], lines[other] = parts
                 continue
             is_own = share < 0.9 or _stands_alone(lines[other], lines[index])
@@ -161,7 +175,7 @@ def _apart(lines: list[Line]) -> list[Line]:
     return [line for index, line in enumerate(lines) if index not in gone]
 
 
-def joined(lines: Sequence[Line]) -> list[Line]:
+def joined(lines: Sequence[Line], image: np.ndarray) -> list[Line]:
     """From top to bottom."""
-    whole = _apart(_in_one_piece(_without_blocks(lines)))
+    whole = _apart(_in_one_piece(_without_blocks(lines)), image)
     return sorted(whole, key=lambda line: (line.box.top, line.box.left))
