@@ -18,7 +18,6 @@ from contextlib import suppress
 from functools import cache, partial
 from typing import Any
 
-import cv2
 import psutil
 
 from unletter.bulk.report import Record, failure_record
@@ -29,7 +28,7 @@ from unletter.errors import ImageError
 from unletter.finding import Detector
 from unletter.finding.ocr import model_folders
 from unletter.runtime.console import console, quieten_codecs
-from unletter.runtime.threads import usable_cores
+from unletter.runtime.threads import limit_threads, usable_cores
 
 FILES_PER_PROCESS = 50  # fewer would not repay the time that it takes to start
 BYTES_PER_PROCESS = 1.5e9
@@ -120,7 +119,7 @@ def one_core_eraser(
 ) -> Callable[[Task], Record]:
     quieten_codecs()
     console.quiet = True  # the run has the terminal
-    cv2.setNumThreads(1)
+    limit_threads(1)
     return partial(erase_file, make(threads=1), options, is_stopped)
 
 

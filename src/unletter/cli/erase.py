@@ -220,9 +220,11 @@ def run(arguments: Namespace) -> int:
     from unletter.bulk.runner import Runner
     from unletter.bulk.work import Options
     from unletter.cli.summary import Summary
+    from unletter.runtime.memory import keep_freed_memory
     from unletter.selection import Selection, parse_box
     from unletter.video.film import selection_for_video
 
+    keep_freed_memory()
     selection = Selection(
         [*map(parse_box, arguments.region)],
         only=arguments.only,

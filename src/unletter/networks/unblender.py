@@ -32,15 +32,30 @@ def _steps(image: Tensor) -> Tensor:
     return torch.cat([levels + 1, 4 * (levels - levels.mean(1, keepdim=True))], 1)
 
 
-def _look(image: Tensor, maps: Tensor) -> Look:
-    """Each stroke has a say in the strength, so a long line knows it better than a letter."""
+def _softened(planes: Tensor) -> Tensor:
+    for _ in range(2):
+        planes = functional.avg_pool2d(planes, 3, 1, 1)
+    return planes
+
+
+def _look(image: Tensor, maps: Tensor, mends: bool) -> Look:
+    """Each stroke has a say in the strength, so a long line knows it better than a letter.
+
+    At an edge a small error in the cover is a large one in the ground. There the network can
+    distrust a pixel, which is then mended from its trusted neighbours.
+    """
     logits, votes, correction = functional.pixel_shuffle(maps, 2).split((1, 2, 3), 1)
-    cover = logits.sigmoid()
-    weights = cover.detach().square() * votes[:, :1].sigmoid() + 1e-6
-    total = (weights * votes[:, 1:].sigmoid()).mean((2, 3), keepdim=True)
-    strength = DENSEST * total / weights.mean((2, 3), keepdim=True)
+    cover, (trust, opacity) = logits.sigmoid(), votes.sigmoid().split(1, 1)
+    say = cover.detach().square() * trust + 1e-6
+    total = (say * opacity).mean((2, 3), keepdim=True)
+    strength = DENSEST * total / say.mean((2, 3), keepdim=True)
     near = functional.max_pool2d(cover.detach(), 5, 1, 2)
-    return Look(logits, strength, image / (1 - strength * cover) + 0.1 * near * correction)
+    ground = image / (1 - strength * cover)
+    if mends:
+        trust = 1.001 - near * (1 - trust)
+        sums = _softened(torch.cat([ground * trust, trust], 1))
+        ground = (sums[:, :3] / sums[:, 3:]).lerp(ground, trust.clamp(max=1))
+    return Look(logits, strength, ground + 0.1 * near * correction)
 
 
 class Unblender(nn.Module):
@@ -58,14 +73,14 @@ class Unblender(nn.Module):
     def looks(self, image: Tensor) -> tuple[Look, Look]:
         """The second sees what the first has left of the strokes' edges."""
         features = self.body(steps := _steps(image))
-        first = _look(image, maps := self.first(features).contiguous().float())
+        first = _look(image, maps := self.first(features).contiguous().float(), mends=False)
         with torch.no_grad():
             left = (first.ground.clamp(0, 2) + FLOOR).log()
             beyond = (first.ground.amax(1, keepdim=True) - 1).clamp(0, 1) * 4
             planes = torch.cat([left + 1, steps[:, :3], first.logits.sigmoid(), beyond], 1)
         seen = self.from_result(planes.contiguous(memory_format=torch.channels_last))
         change = self.second(seen.add_(features).relu_()).contiguous().float()
-        return first, _look(image, maps + change)
+        return first, _look(image, maps + change, mends=True)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The ground, the strokes' cover, and their opacity."""

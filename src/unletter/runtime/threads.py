@@ -2,13 +2,15 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 import cv2
 import loky
 import psutil
+from threadpoolctl import threadpool_limits
 
 T = TypeVar("T")
 
@@ -44,10 +46,20 @@ def ahead(items: Iterable[T], count: int) -> Generator[T, None, None]:
         pool.shutdown(cancel_futures=True)
 
 
-def limit_threads(torch_threads: int) -> None:
-    """OpenCV and BLAS get one each: on small pictures their threads cost more than they give."""
-    from threadpoolctl import threadpool_limits  # erasing goes without it
+@contextmanager
+def libraries_on_one_thread() -> Iterator[None]:
+    """OpenCV's and BLAS's threads spin between small calls, and starve those that have work."""
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1, "blas"):
+            yield
+    finally:
+        cv2.setNumThreads(before)
 
+
+def limit_threads(torch_threads: int) -> None:
+    """OpenCV and BLAS get one each, for good."""
     cv2.setNumThreads(1)
     threadpool_limits(1, "blas")
     if torch := sys.modules.get("torch"):

@@ -20,7 +20,7 @@ from unletter.video.flow import cuts
 from unletter.video.span import Run, Span
 
 M = TypeVar("M", bound=Moment)
-MOST_FRAMES, MOST_BYTES = 120, 550e6
+MOST_FRAMES, MOST_BYTES = 120, 450e6
 """In a stretch."""
 BYTES_PER_PIXEL, BYTES_PER_HOLE_PIXEL = 5, 70
 FLOW_PIXELS = 854 * 480
@@ -37,19 +37,20 @@ class Timeline:
         self._waiting = deque(sorted(runs, key=lambda pair: pair[0].first))
         self._open: list[tuple[Run, Span, np.ndarray]] = []
 
-    def at(self, number: int, frame: Box) -> tuple[np.ndarray, dict[Span, Line]]:
-        """The mask, and where each span's line is."""
+    def at(self, number: int, frame: Box, covered: np.ndarray | None = None) -> dict[Span, Line]:
+        """Where each span's line is. Their masks are added to `covered`."""
         while self._waiting and self._waiting[0][0].first <= number:
             run, span = self._waiting.popleft()
             self._open.append((run, span, run.stencil.mask()))
         self._open = [o for o in self._open if number < o[0].first + len(o[0].offsets)]
-        covered, lines = np.zeros((frame.height, frame.width), np.uint8), {}
+        lines = {}
         for run, span, mask in self._open:
             box = run.stencil.box.moved(*(offset := run.offsets[number - run.first].tolist()))
             if (seen := box.within(frame)).area:
-                covered[seen.slices] |= mask[seen.moved(-box.left, -box.top).slices]
                 lines[span] = run.line.mapped(1, offset)
-        return covered, lines
+                if covered is not None:
+                    covered[seen.slices] |= mask[seen.moved(-box.left, -box.top).slices]
+        return lines
 
 
 @dataclass
@@ -97,12 +98,11 @@ def planned(
                 marked |= part
             allowed = allowed if allowed is None else allowed | marked
             marks = [*map(Line.of, outlines(dilated(marked, AROUND_MARKS)))]
-        (hole, lines), (_, left) = going.at(moment.number, frame), staying.at(moment.number, frame)
+        hole = marked.copy()
+        lines, left = going.at(moment.number, frame, hole), staying.at(moment.number, frame)
         changeable = allowed
         if held := [line for span, line in left.items() if not span.is_chosen(selection)]:
             changeable = selection.changeable(frame, [*lines.values()], held)
-        if marks:
-            hole |= marked
         yield Planned(
             moment,
             hole,

@@ -14,7 +14,7 @@ from unletter.formats.moment import AnimationMoment, Moment
 from unletter.formats.video.kinds import Container
 from unletter.imaging.pixels import as_bytes
 from unletter.imaging.regions import Box, share_inside
-from unletter.runtime.threads import ahead
+from unletter.runtime.threads import ahead, libraries_on_one_thread
 from unletter.selection import Selection
 from unletter.stills import Result, StillEraser
 from unletter.video.filling import MOST_FRAMES, Filling, planned
@@ -31,7 +31,7 @@ Progress = Callable[[float], object]
 """Is told the share that is done, after each frame. It may raise, to stop the work."""
 Outliner = Callable[[np.ndarray, Result], np.ndarray]
 SURVEY_SHARE = 0.3
-AHEAD_PIXELS = 20e6
+AHEAD_PIXELS = 50e6
 """Erased frames that wait for the encoder, so that it works while the next are filled."""
 SOMETIMES, SURELY = 0.4, 0.8
 """Mean scores. Text is found again and again, and what only looks like it now and then."""
@@ -119,7 +119,7 @@ class Film:
         frames = self._redacted(result) if redacts else self._erased(result)
         strip = strip_metadata or redacts
         count = 2 + int(AHEAD_PIXELS / self.video.extent.width / self.video.extent.height)
-        with closing(ahead(frames, min(count, MOST_FRAMES))) as erased:
+        with libraries_on_one_thread(), closing(ahead(frames, min(count, MOST_FRAMES))) as erased:
             result.differs = self.video.write(erased, stream, strip, into, crf, redacts)
         return result
 

@@ -14,7 +14,7 @@ SHORTEST_S = 0.2
 """Nobody could read an overlay that is shown for less."""
 SUREST_LOOK = 2.0
 """In log-odds, as the rest. How a line behaves says more than how it looks."""
-SURELY_TEXT = 3.0
+SURELY_TEXT = 2.0
 """Overlays are plain to see. One that is found less surely must show it by its behaviour."""
 STANDS_WHILE_GROUND_MOVES, COMES_OR_GOES_ALONE, SCROLLS = 4.0, 3.0, 2.5
 MOVES_WITH_GROUND, WANDERS = -5.0, -3.0
@@ -83,7 +83,8 @@ class Span:
             motion = (
                 max(self.motions) / 2 + motion / 2 + COMES_OR_GOES_ALONE * self.comes_or_goes_alone
             )
-        return fmean(self.looks) + motion + min(0, _odds(self.score) - SURELY_TEXT)
+        # Its look tells which kind of text it is, and not whether it is text at all.
+        return motion + min(fmean(self.looks), _odds(self.score) - SURELY_TEXT)
 
     @property
     def score(self) -> float:

@@ -34,7 +34,7 @@ class UnblenderSamples(Maker):
 
     def sample(self, rng: Generator, supply: Supply, study: Study, draw: Draw | None) -> Sample:
         height, width = self.settings.height, self.settings.width
-        scale, bare = log_uniform(rng, 0.45, 1), rng.random() < BARE_SHARE
+        scale, bare = log_uniform(rng, 0.3, 1), rng.random() < BARE_SHARE
         picture = crop_canvas(rng, study, self.kit, height, width, scale, bare).label
         ink = pick(rng, (*np.float32([[255] * 3] * 4 + [[0] * 3] * 2), colours.any_colour(rng)))
         ground = cv2.absdiff(picture, (*ink.round().tolist(), 0))
