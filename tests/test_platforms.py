@@ -4,13 +4,18 @@ import ntpath
 import os
 import subprocess
 import sys
+import tomllib
+from argparse import Namespace
 from pathlib import Path
 
 import onnxruntime
 
+from compose import ROOT
 from hosts import require
+from unletter.cli import ray as ray_command
 from unletter.models.session import Model
 from unletter.runtime import ray_runtime
+from unletter.training.rpc import policy_pb2_grpc
 
 
 def test_a_containers_quota_limits_the_threads(tmp_path):
@@ -47,3 +52,73 @@ def test_on_windows_ray_finds_the_file_that_stops_its_queries(monkeypatch, tmp_p
 def test_on_a_mac_the_object_store_keeps_to_rays_limit(monkeypatch):
     monkeypatch.setattr(sys, "platform", "darwin")
     assert ray_runtime._store_size(5 * 2**30) == 2 * 2**30
+
+
+def test_on_windows_the_ray_command_waits_and_gives_rays_status(monkeypatch):
+    monkeypatch.setattr(ray_command, "sys", Namespace(platform="win32", executable=sys.executable))
+    monkeypatch.delattr(os, "execve")
+    assert ray_command.run(Namespace(words=["no-such-command"])) == 2
+
+
+def test_scripts_are_served_as_scripts_whatever_windows_registry_says():
+    script = (
+        "import mimetypes; mimetypes.init(); mimetypes.add_type('text/plain', '.js');"
+        "import unletter.web.app; print(mimetypes.guess_type('page.js')[0])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "text/javascript\n"
+
+
+def test_a_checkout_on_windows_keeps_the_shell_scripts_line_ends(tmp_path):
+    for name in (".gitattributes", "deploy/service.sh"):
+        (tmp_path / Path(name).name).write_bytes((ROOT / name).read_bytes())
+    git = ["git", "-C", tmp_path, "-c", "core.autocrlf=true"]
+    for words in (["init", "-q"], ["add", "."], ["checkout-index", "-a", "--prefix=out/"]):
+        subprocess.run([*git, *words], check=True, capture_output=True)
+    assert b"\r" not in (tmp_path / "out/service.sh").read_bytes()
+
+
+def test_a_run_is_named_after_the_last_part_of_a_windows_path(tmp_path):
+    require("bwrap")
+    for name, body in {
+        "stat": "echo 0",
+        "hostname": "echo 127.0.0.1",
+        "unletter": 'echo "$@"',
+    }.items():
+        (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n")
+        (tmp_path / name).chmod(0o755)
+    inside = [
+        "--tmpfs",
+        "/tmp",
+        "--bind",
+        tmp_path,
+        "/tmp/bin",
+        "--bind",
+        ROOT / "deploy",
+        "/tmp/deploy",
+    ]
+    environment = {
+        "PATH": f"/tmp/bin:{os.environ['PATH']}",
+        "UNLETTER_IMAGES": r"C:\Users\Ann\posters",
+        "UNLETTER_PRESET": "default",
+    }
+    line = [
+        "bwrap",
+        "--dev-bind",
+        "/",
+        "/",
+        *inside,
+        "--chdir",
+        "/",
+        "/tmp/deploy/service.sh",
+        "trainer",
+    ]
+    assert " -o /runs/posters-default " in subprocess.check_output(line, env=environment, text=True)
+
+
+def test_the_least_versions_are_those_that_the_code_and_the_cluster_need():
+    wanted = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"][
+        "optional-dependencies"
+    ]
+    least = dict(name.split(">=") for name in wanted["train"])
+    assert least["grpcio"] == policy_pb2_grpc.GRPC_GENERATED_VERSION
+    assert f"ray=={least['ray[data,default]']}." in (ROOT / "deploy/ray/cluster.yaml").read_text()

@@ -28,8 +28,9 @@ class Eraser(StillEraser):
     """Loads the models once. One instance can serve many images, from many threads.
 
     `model` is a folder that `unletter train` wrote, for the chosen `method`; `locator` is one for
-    the built-in detector. Both default to the shipped weights. `seed` picks the inpainter's fill.
-    `threads` is how many each network uses; 0 is one for each core.
+    the built-in detector, and `unblender` one for translucent ink. All default to the shipped
+    weights. `seed` picks the inpainter's fill. `threads` is how many each network uses; 0 is one
+    for each core.
     """
 
     def process_frame(

@@ -32,6 +32,9 @@ def add_model_arguments(parser: ArgumentParser) -> None:
     group.add_argument(
         "--locator", type=Path, metavar="PATH", help="a model folder for the built-in detector"
     )
+    group.add_argument(
+        "--unblender", type=Path, metavar="PATH", help="a model folder for translucent ink"
+    )
     group.add_argument("--detector", choices=get_args(Detector), default="auto")
     group.add_argument("--method", choices=get_args(Method), default="erase")
     group.add_argument(
@@ -48,6 +51,7 @@ def eraser_from(arguments: Namespace) -> "Eraser":
             arguments.detector,
             arguments.method,
             locator=arguments.locator,
+            unblender=arguments.unblender,
             seed=arguments.seed,
         )
     for warning in caught:
@@ -183,14 +187,13 @@ def _settings(arguments: Namespace, eraser: "Eraser") -> object:
 def _pool(arguments: Namespace, eraser: "Eraser", options: "Options", plan: "Plan") -> "Pool":
     from unletter.bulk import pools
 
-    model, locator = (path and path.absolute() for path in (arguments.model, arguments.locator))
+    folders = {name: getattr(arguments, name) for name in ("model", "locator", "unblender")}
     make = partial(
         pools.same_eraser,
         eraser.detector,
-        model=model,
         method=eraser.method,
-        locator=locator,
         seed=arguments.seed,
+        **{name: folder and folder.absolute() for name, folder in folders.items()},
     )
     if arguments.address:
         from unletter.bulk.on_cluster import on_cluster

@@ -9,12 +9,13 @@ import numpy as np
 from unletter.imaging.patches import Patch
 from unletter.imaging.pixels import dilated, distance_to, resized
 from unletter.imaging.regions import Box, Region, tiles
+from unletter.models.session import Model
 from unletter.restoring.halo import under_halo
 from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
 from unletter.restoring.panel import Panel, tight_panel
 from unletter.restoring.surface import Surface, smooth_ground
 from unletter.restoring.texture import Texture
-from unletter.restoring.unblending import unblended
+from unletter.restoring.unblending import Unblended, unblended
 from unletter.restoring.work import Work
 
 THICKEST = 110
@@ -63,12 +64,9 @@ def _add_texture(work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray)
         work.blend(tile, *(plane[inner].copy() for plane in laid))
 
 
-def _unblend(
-    work: Work, patch: Patch, nearest: np.ndarray, original: np.ndarray, opacity: np.ndarray
-) -> None:
-    """Where the line's ink is translucent, what shows through it replaces the network's fill."""
-    if not (seen := unblended(original, opacity)):
-        return
+def _add_unblended(work: Work, patch: Patch, nearest: np.ndarray, seen: Unblended) -> None:
+    """What shows through the line's ink replaces the network's fill."""
+    original = patch.crop(work.original).astype(np.float32)
     cover = ((patch.crop(work.changed) > 0) | (seen.gain != 1)) & nearest
     for tile in tiles(patch.touched(alpha := cover.astype(np.float32)), LONGEST):
         finer = work.original[tile.slices] - patch.enlarged(original, tile)
@@ -108,7 +106,9 @@ def _add_surface(
     return surface
 
 
-def _restore_part(work: Work, patch: Patch, others: Sequence[Region], is_paint: bool) -> None:
+def _restore_part(
+    work: Work, patch: Patch, others: Sequence[Region], is_paint: bool, unblender: Model | None
+) -> None:
     (line,) = patch.regions
     inside = patch.mask([line]) > 0
     nearest = np.ones_like(inside)
@@ -122,7 +122,9 @@ def _restore_part(work: Work, patch: Patch, others: Sequence[Region], is_paint: 
         if panel := tight_panel(original, opacity):
             _add_panel(work, patch, nearest, panel)
             return
-        _unblend(work, patch, nearest, original, opacity)
+        reach = distance_to(own) < 3
+        if unblender and (seen := unblended(unblender, original, opacity, reach & nearest)):
+            _add_unblended(work, patch, nearest, seen)
     surface = _add_surface(work, patch, ink := _ink(work, patch), nearest, inside)
     wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
     margin = 4 + line.thickness * patch.scale / 10
@@ -134,7 +136,12 @@ def _restore_part(work: Work, patch: Patch, others: Sequence[Region], is_paint: 
         _add_texture(work, patch, wanted, place)
 
 
-def restore_ground(work: Work, lines: Sequence[Region], painted: Container[Region] = ()) -> None:
+def restore_ground(
+    work: Work,
+    lines: Sequence[Region],
+    painted: Container[Region] = (),
+    unblender: Model | None = None,
+) -> None:
     """Improve on the first fill, which a remover has laid.
 
     Lines that are `painted` on things in the scene are lit as those are, and only seem translucent.
@@ -146,5 +153,7 @@ def restore_ground(work: Work, lines: Sequence[Region], painted: Container[Regio
         for core in tiles(line.box.grown(reach).within(frame), round(LONGEST / scale)):
             window = core.grown(reach).within(line.box.grown(reach)).within(frame)
             others = [r for r in lines if r is not line and r.box.within(window).area]
-            _restore_part(work, Patch(core, window, scale, [line]), others, line in painted)
+            _restore_part(
+                work, Patch(core, window, scale, [line]), others, line in painted, unblender
+            )
     work.guessed[:] = 0

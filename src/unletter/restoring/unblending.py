@@ -1,7 +1,7 @@
 """Translucent ink: one opacity and one colour for the line, and the ground that shows through it.
 
-Such ink scales each pixel's distance from its colour by one factor. In the logarithm of that
-distance it is a step of known height, and the strokes are what takes most edges out of the picture.
+Such ink scales each pixel's distance from its colour by one factor. The colour is fitted here, at
+the strokes' edges, and the unblender takes the ink off the picture of those distances.
 """
 
 from typing import NamedTuple
@@ -9,16 +9,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import as_bytes, blurred, difference, dilated
+from unletter.imaging.pixels import blurred, difference, dilated
+from unletter.models.session import Model
 from unletter.restoring.quadratic import sampled
 
 OPACITIES = [percent / 100 for percent in range(20, 87, 2)]
 ACROSS = 2.0
 """In pixels, from a stroke's edge to the samples on either side of it."""
-STEPS, STRIDE = 60, 0.125
-# Against 1 for an edge that is left in the ground:
-OUTLINE, GUESS = 0.5, 0.3
-"""The cost of the strokes' outline, and that of a pixel at odds with the network."""
+FEWEST_PAIRS, FAINTEST = 60, 0.1
 OPAQUE = 0.95
 TRACE = 1.4
 """How much rougher than the ground around them the strokes' place may come out."""
@@ -28,7 +26,7 @@ class Unblended(NamedTuple):
     ground: np.ndarray
     """(H, W, 3) float32."""
     gain: np.ndarray
-    """(H, W): the factor by which detail was raised; 0 at the strokes' edges, which are painted."""
+    """(H, W): the factor by which detail was raised; 0 at the strokes' edges, which are mended."""
 
 
 def _pairs(picture: np.ndarray, strokes: np.ndarray) -> list[np.ndarray]:
@@ -46,10 +44,9 @@ def _pairs(picture: np.ndarray, strokes: np.ndarray) -> list[np.ndarray]:
     return [picture[inner][is_pair], picture[outer][is_pair]]
 
 
-def _ink(picture: np.ndarray, strokes: np.ndarray) -> tuple[float, np.ndarray] | None:
-    """Its opacity and colour; None unless the ground shows through."""
-    inner, outer = _pairs(picture, strokes)
-    if len(inner) < 60:
+def _colour(inner: np.ndarray, outer: np.ndarray) -> np.ndarray | None:
+    """The ink's, from `_pairs`; None unless the ground shows through."""
+    if len(inner) < FEWEST_PAIRS:
         return None
 
     def fit(opacity: float) -> tuple[float, np.ndarray]:
@@ -58,63 +55,45 @@ def _ink(picture: np.ndarray, strokes: np.ndarray) -> tuple[float, np.ndarray] |
         return float(np.sqrt(np.abs(added - opacity * colour).mean(1)).mean() ** 2), colour
 
     # Misses count in the ground's own levels too, or rough ground would make all ink seem opaque.
-    opacity = min(OPACITIES, key=lambda share: fit(share)[0] / (1 - share) ** 0.35)
-    miss, colour = fit(opacity)
+    miss, colour = fit(min(OPACITIES, key=lambda share: fit(share)[0] / (1 - share) ** 0.35))
     # Translucent ink is nearly always white or black. Other colours need clear proof.
-    proof = 1 if colour.min() > 215 or colour.max() < 40 else 0.55
-    return (opacity, colour) if miss + 0.2 < proof * fit(1)[0] else None
+    if is_plain := colour.min() > 215 or colour.max() < 40:
+        colour = np.round(colour / 255) * 255
+    return colour if miss + 0.2 < (1 if is_plain else 0.55) * fit(1)[0] else None
 
 
-def _strokes(
-    picture: np.ndarray, guess: np.ndarray, opacity: float, colour: np.ndarray
-) -> np.ndarray:
-    """The bool mask with the least total variation of ground and outline, near the `guess`.
+def _levelled(distances: np.ndarray, cover: np.ndarray, strokes: np.ndarray) -> np.ndarray:
+    """Without the step that is left at the strokes' edges. On plain ground the least one shows."""
+    inner, outer = (side.sum(1) + 1 for side in _pairs(distances, strokes))
+    steps = np.log(outer / inner)[outer > 60]
+    return distances * np.exp(cover * (np.median(steps) if len(steps) else 0))[..., None]
 
-    It is found by Chambolle and Pock's primal-dual steps.
+
+def unblended(
+    model: Model, original: np.ndarray, opacity: np.ndarray, reach: np.ndarray
+) -> Unblended | None:
+    """`original` is (H, W, 3) float32, and `opacity` an eraser's for this line, from 0 to 1.
+
+    The line's ink lies within the bool `reach`.
     """
-    distance = np.abs(picture - colour).mean(2)
-    height = np.log(distance + 4) / np.float32(np.log(1 - opacity))
-    # Where the ground has the ink's colour, the picture tells nothing.
-    trust = np.minimum(1, cv2.blur(distance, (3, 3)) / 30)
-    # No stroke lies where the ground would have to be whiter than white, or blacker than black.
-    beyond = difference(colour + (picture - colour) / (1 - opacity), (127.5,) * 4) - 127.5
-    pull = GUESS * (guess - 0.45).clip(max=0.4) - ((beyond - 15) / 30).clip(0, 1)
-    most = dilated((guess > 0.15).view(np.uint8), 2).astype(np.float32)
-    edges, bounds = [np.diff(height, axis=axis) for axis in (0, 1)], [trust[1:], trust[:, 1:]]
-    duals = [np.zeros((2, *edge.shape), np.float32) for edge in edges]
-    cover = ahead = (guess > 0.45).astype(np.float32)
-    for _ in range(STEPS):
-        force = pull.copy()
-        for axis, (ground, own) in enumerate(duals):
-            step, bound = np.diff(ahead, axis=axis), bounds[axis]
-            np.clip(ground + (step - edges[axis]) / (16 * STRIDE), -bound, bound, out=ground)
-            np.clip(own + step / (16 * STRIDE), -OUTLINE, OUTLINE, out=own)
-            flow = (ground + own).swapaxes(0, axis)
-            force.swapaxes(0, axis)[:-1] += flow
-            force.swapaxes(0, axis)[1:] -= flow
-        moved = (cover + STRIDE * force).clip(0, most)
-        cover, ahead = moved, 2 * moved - cover
-    return cover > 0.5
 
-
-def unblended(original: np.ndarray, opacity: np.ndarray) -> Unblended | None:
-    """`original` is (H, W, 3) float32, and `opacity` a network's for this line, from 0 to 1."""
     if not (inked := opacity[opacity > 0.1]).size or (usual := np.percentile(inked, 70)) > OPAQUE:
         return None
-    guess = np.minimum(1, opacity / usual)
-    if not (ink := _ink(original, guess > 0.5)):
+    inner, outer = _pairs(original, opacity > usual / 2)
+    if len(inner) < FEWEST_PAIRS:
         return None
-    strokes = _strokes(original, guess, *ink)
-    share, colour = _ink(original, strokes) or ink
-    gain = np.where(strokes, np.float32(1 / (1 - share)), np.float32(1))
-    ground = colour + (original - colour) * gain[..., None]
-    cross = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
-    rim = cv2.morphologyEx(strokes.view(np.uint8), cv2.MORPH_GRADIENT, cross)
-    rim |= strokes & (difference(ground, (127.5,) * 4) > 150)
-    painted = cv2.inpaint(as_bytes(ground), rim, 2, cv2.INPAINT_NS)
-    ground = np.where(rim[..., None], painted, ground.clip(0, 255))
-    edges, place = difference(blurred(ground, 1), blurred(ground, 3)), guess > 0.5
-    around = (dilated(place.view(np.uint8), 8) > 0) & (dilated(place.view(np.uint8), 2) == 0)
-    if edges[place].mean() > TRACE * (edges[around].mean() + 0.3):
+    if (colour := _colour(inner, outer)) is None:
+        colour = np.full(3, 255 * (np.median(inner - outer) > 0), np.float32)
+    distances, *matte = model.run(np.abs(original - colour))
+    cover, opacity = (plane[..., 0] for plane in matte)
+    if _colour(*_pairs(original, strokes := (cover > 0.5) & reach)) is None:
         return None
-    return Unblended(ground, gain * (rim == 0))
+    away = np.sign(original - 0.999 * colour - 0.1275)  # from white and from black, inwards
+    ground = (colour + away * _levelled(distances * 255, cover, strokes)).clip(0, 255)
+    edges, place = difference(blurred(ground, 1), blurred(ground, 3)), strokes.view(np.uint8)
+    around = (dilated(place, 8) > 0) & (dilated(place, 2) == 0)
+    if edges[strokes].mean() > TRACE * (edges[around].mean() + 0.3):
+        return None
+    is_ink = (dilated((cover > FAINTEST).view(np.uint8), 2) > 0) & reach
+    gain = (dilated(place, 1) == cv2.erode(place, None)) / (1 - opacity)
+    return Unblended(np.where(is_ink[..., None], ground, original), np.where(is_ink, gain, 1))

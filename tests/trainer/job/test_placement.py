@@ -40,3 +40,9 @@ def test_a_given_count_is_met_and_every_node_takes_part_by_default(seed):
         == wanted
     )
     assert counts(cluster, None, cluster[0], False).keys() >= {node.id for node in cluster[1:]}
+
+
+def test_a_gpu_that_only_ray_counts_leaves_the_cores_to_the_trainer():
+    node = Node("a", "a", {"CPU": 10, "GPU": 1})
+    counts = [len(worker_slots([node], None, node, on_gpu)) for on_gpu in (True, False)]
+    assert counts == [8, 2]

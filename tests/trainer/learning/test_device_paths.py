@@ -15,9 +15,11 @@ from unletter.training.settings import load_settings
 from unletter_policy.policy import Policy
 from unletter_synth.material.source_list import Material
 from unletter_synth.worker import SynthWorker
+from unletter_trainer.job.training import DirectFeed
 from unletter_trainer.learning.device import described
 from unletter_trainer.learning.replay import Replay
-from unletter_trainer.learning.trainer import new_learner
+from unletter_trainer.learning.trainer import Trainer, new_learner
+from unletter_trainer.run_folder import RunFolder
 
 SMALL = {
     "device": "cpu",
@@ -108,3 +110,15 @@ def test_a_gpu_that_torch_cannot_use_is_named_with_the_reason(monkeypatch):
         assert described(load_settings()).endswith(reason)
         with pytest.raises(UsageError, match=reason):
             described(load_settings(device="cuda"))
+
+
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_compiling_does_not_count_against_the_minutes(is_compiled, boxed_folder, tmp_path):
+    settings = load_settings(
+        preset="inpainter", steps=1, workers=0, batch_size=2, validation_pairs=2
+    )
+    worker = SynthWorker(Material(find_sources(boxed_folder)), settings, tmp_path / "studies")
+    trainer = Trainer(settings, RunFolder(tmp_path), DirectFeed(worker), None)
+    trainer.learner.is_compiled = is_compiled
+    position = trainer.advance(600).position
+    assert (position.step, position.seconds == 0) == (1, is_compiled)

@@ -75,7 +75,7 @@ def test_the_paper_preset_takes_a_step_and_erases(boxed_folder, tmp_path):
     assert np.array_equal(result.image[result.mask == 0], image[result.mask == 0])
 
 
-@pytest.mark.parametrize("preset", ["locator", "inpainter"])
+@pytest.mark.parametrize("preset", ["locator", "inpainter", "unblender"])
 def test_the_other_presets_train_on_from_the_shipped_weights(preset, boxed_folder, tmp_path):
     train(
         [boxed_folder],
@@ -90,7 +90,7 @@ def test_the_other_presets_train_on_from_the_shipped_weights(preset, boxed_folde
     save_model(network, read_description(folder.best), trained)
     assert (trained / WEIGHTS).read_bytes() != (folder.start / WEIGHTS).read_bytes()
     options = (
-        {"locator": trained} if preset == "locator" else {"model": trained, "method": "inpaint"}
+        {"model": trained, "method": "inpaint"} if preset == "inpainter" else {preset: trained}
     )
     picture = lettered()
     assert (

@@ -108,10 +108,12 @@ class Exam:
     def take(self, candidate: Candidate) -> tuple[Marks, list[np.ndarray]]:
         folder, role = candidate.folder, self.settings.kind.role
         # A new locator has to find the text itself; the other models are given it.
-        eraser = (
-            Eraser(detector="builtin", locator=folder)
-            if role == "locator"
-            else Eraser(folder, "builtin", "inpaint" if role == "inpainter" else "erase")
+        eraser = Eraser(
+            folder if role in ("eraser", "inpainter") else None,
+            "builtin",
+            "inpaint" if role == "inpainter" else "erase",
+            locator=folder if role == "locator" else None,
+            unblender=folder if role == "unblender" else None,
         )
         marks = Marks(steps=read_description(folder).steps, psnr=round(candidate.psnr, 3))
         results, harms = [], []
