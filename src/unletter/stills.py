@@ -23,7 +23,6 @@ from unletter.formats.kinds import rgb_pixels, still
 from unletter.formats.planes import Plane
 from unletter.imaging.pixels import as_bytes, dilated
 from unletter.imaging.regions import Box, Region, covered_share, outlines, region_mask
-from unletter.models.session import Model
 from unletter.redaction.cover import covered
 from unletter.redaction.secrets import added, is_unread, parted
 from unletter.restoring import Method
@@ -106,10 +105,11 @@ class StillEraser:
             raise UsageError("the seed must not be negative")
         self.method, self._threads = method, threads
         self._remover = remover(method, Path(model) if model else None, seed, threads)
-        self._unblender = Model("unblender", Path(unblender) if unblender else None, threads)
         self.detector = available_detector(detector, warnings.warn)
         """The one in use: `builtin` if `auto` could not have PaddleOCR's models."""
-        self.finder = TextFinder(self.detector, threads, Path(locator) if locator else None)
+        self.finder = TextFinder(
+            self.detector, threads, *(Path(f) if f else None for f in (locator, unblender))
+        )
 
     @cached_property
     def _filler(self) -> Remover:
@@ -119,8 +119,7 @@ class StillEraser:
 
     def identity(self) -> str:
         """Differs between two erasers whose results may differ."""
-        parts = self.finder.identity(), self.method, self._remover.identity()
-        return " ".join([*parts, self._unblender.digest()])
+        return f"{self.finder.identity()} {self.method} {self._remover.identity()}"
 
     def validate(self, selection: Selection, read: bool = False) -> None:
         """Raises `UsageError` if this eraser cannot do what is asked, whatever the picture."""
@@ -239,7 +238,9 @@ class StillEraser:
 
     def _erase(self, work: Work, lines: Sequence[Line], marks: np.ndarray | None = None) -> None:
         self._remover.take_ink_off(work, lines, marks)
-        restore_ground(work, lines, {line for line in lines if line.is_paint}, self._unblender)
+        restore_ground(
+            work, lines, {line for line in lines if line.is_paint}, self.finder.unblender
+        )
 
     def _remaining(self, work: Work, erased: Sequence[Line]) -> list[Line]:
         if not erased:

@@ -14,6 +14,7 @@ from unletter.finding.joining import joined, repeats
 from unletter.finding.line import READ, Line
 from unletter.finding.locator import Locator
 from unletter.finding.ocr import Ocr, OcrUnavailable, model_folders
+from unletter.finding.watermarks import watermarks
 from unletter.imaging.patches import Patch, patches
 from unletter.imaging.regions import Box, Region, covered_share, neighbours, share_inside
 from unletter.models.session import Model, digest_of
@@ -56,11 +57,18 @@ def _with_witnesses(found: list[Candidate]) -> list[Candidate]:
 
 
 class TextFinder:
-    """Takes (H, W, 3) uint8 RGB images. `locator` is a model folder; the shipped one by default."""
+    """Takes (H, W, 3) uint8 RGB images. The model folders are the shipped ones by default."""
 
-    def __init__(self, detector: Detector, threads: int = 0, locator: Path | None = None):
+    def __init__(
+        self,
+        detector: Detector,
+        threads: int = 0,
+        locator: Path | None = None,
+        unblender: Path | None = None,
+    ):
         self.detector, self._threads = detector, threads
         self.locator, self._decision = Locator(locator, threads), Decision()
+        self.unblender = Model("unblender", unblender, threads)
         self.ocr = None if detector == "builtin" else Ocr(threads)
 
     @cached_property
@@ -75,6 +83,7 @@ class TextFinder:
     def identity(self) -> str:
         digests = (
             self.locator.model.digest(),
+            self.unblender.digest(),
             digest_of(MODEL),
             self.ocr.digest() if self.ocr else "",
         )
@@ -104,10 +113,14 @@ class TextFinder:
             key=lambda c: (not c.line.located, -self._decision.first_odds(c)),
         )
         ranked = [c for c in ranked if not quickly or self._decision.first_odds(c) > 0]
+        doubted = list[Line]()
         for candidate in (c for c in ranked if not repeats(c.line, lines, read)):
             line = self._decision.judged(candidate, ink, read)
             is_meant = pointed_at is not None and covered_share(line, pointed_at) > 0.5
-            lines += [line] * (line.score >= (POINTED_AT if is_meant else LIKELY))
+            (lines if line.score >= (POINTED_AT if is_meant else LIKELY) else doubted).append(line)
+        doubted = [r for r in doubted if r.located and not quickly and share_inside(r, lines) < 0.6]
+        for line in watermarks(image, doubted, self.unblender, self.locator, ocr):
+            lines += [line] * (not repeats(line, lines, None))
         return joined(lines, image)
 
     def find_again(self, image: np.ndarray, erased: Sequence[Region]) -> list[Line]:

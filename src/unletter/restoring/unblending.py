@@ -64,7 +64,7 @@ def _colour(inner: np.ndarray, outer: np.ndarray) -> np.ndarray | None:
 
 def _levelled(distances: np.ndarray, cover: np.ndarray, strokes: np.ndarray) -> np.ndarray:
     """Without the step that is left at the strokes' edges. On plain ground the least one shows."""
-    inner, outer = (side.sum(1) + 1 for side in _pairs(distances, strokes))
+    inner, outer = (side.sum(1).clip(1) for side in _pairs(distances, strokes))
     steps = np.log(outer / inner)[outer > 60]
     return distances * np.exp(cover * (np.median(steps) if len(steps) else 0))[..., None]
 
