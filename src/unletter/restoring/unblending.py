@@ -13,11 +13,13 @@ from unletter.imaging.pixels import blurred, difference, dilated
 from unletter.models.session import Model
 from unletter.restoring.quadratic import sampled
 
-OPACITIES = [percent / 100 for percent in range(20, 87, 2)]
+OPACITIES = np.float32([*np.arange(0.2, 0.86, 0.04), 1])
 ACROSS = 2.0
 """In pixels, from a stroke's edge to the samples on either side of it."""
 FEWEST_PAIRS, FAINTEST = 60, 0.1
 OPAQUE = 0.95
+PLAIN = 5
+"""In levels. Ground that varies less is as well filled in."""
 TRACE = 1.4
 """How much rougher than the ground around them the strokes' place may come out."""
 
@@ -49,17 +51,28 @@ def _colour(inner: np.ndarray, outer: np.ndarray) -> np.ndarray | None:
     if len(inner) < FEWEST_PAIRS:
         return None
 
-    def fit(opacity: float) -> tuple[float, np.ndarray]:
-        added = inner - (1 - opacity) * outer
-        colour = (np.median(added, 0) / opacity).clip(0, 255).astype(np.float32)
-        return float(np.sqrt(np.abs(added - opacity * colour).mean(1)).mean() ** 2), colour
-
+    shares, few = OPACITIES[:, None, None], np.s_[:: 1 + len(inner) // 500]
+    added = inner[few].T - (1 - shares) * outer[few].T
+    colours = (np.median(added, 2, keepdims=True) / shares).clip(0, 255)
+    misses = np.sqrt(np.abs(added - shares * colours).mean(1)).mean(1) ** 2
     # Misses count in the ground's own levels too, or rough ground would make all ink seem opaque.
-    miss, colour = fit(min(OPACITIES, key=lambda share: fit(share)[0] / (1 - share) ** 0.35))
+    best = (misses[:-1] / (1 - OPACITIES[:-1]) ** 0.35).argmin()
+    colour = colours[best, :, 0]
     # Translucent ink is nearly always white or black. Other colours need clear proof.
     if is_plain := colour.min() > 215 or colour.max() < 40:
         colour = np.round(colour / 255) * 255
-    return colour if miss + 0.2 < (1 if is_plain else 0.55) * fit(1)[0] else None
+    return colour if misses[best] + 0.2 < (1 if is_plain else 0.55) * misses[-1] else None
+
+
+def _first_colour(inner: np.ndarray, outer: np.ndarray) -> np.ndarray | None:
+    """From the eraser's strokes, which may be too rough to prove it. None if it is of no use."""
+    if len(inner) < FEWEST_PAIRS or np.percentile(np.abs(outer - np.median(outer, 0)), 90) < PLAIN:
+        return None
+    if (colour := _colour(inner, outer)) is not None:
+        return colour
+    colour = np.full(3, 255 * (np.median(inner - outer) > 0), np.float32)
+    left = np.abs(inner - colour).sum(1) / (np.abs(outer - colour).sum(1) + 1)
+    return colour if OPACITIES[0] < 1 - np.median(left) < OPACITIES[-2] else None
 
 
 def _levelled(distances: np.ndarray, cover: np.ndarray, strokes: np.ndarray) -> np.ndarray:
@@ -76,14 +89,10 @@ def unblended(
 
     The line's ink lies within the bool `reach`.
     """
-
     if not (inked := opacity[opacity > 0.1]).size or (usual := np.percentile(inked, 70)) > OPAQUE:
         return None
-    inner, outer = _pairs(original, opacity > usual / 2)
-    if len(inner) < FEWEST_PAIRS:
+    if (colour := _first_colour(*_pairs(original, opacity > usual / 2))) is None:
         return None
-    if (colour := _colour(inner, outer)) is None:
-        colour = np.full(3, 255 * (np.median(inner - outer) > 0), np.float32)
     distances, *matte = model.run(np.abs(original - colour))
     cover, opacity = (plane[..., 0] for plane in matte)
     if _colour(*_pairs(original, strokes := (cover > 0.5) & reach)) is None:
