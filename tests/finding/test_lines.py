@@ -2,9 +2,11 @@
 
 from itertools import permutations
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
+from skimage import data
 
 from pictures import gradient, lettered
 from unletter.finding import joining
@@ -12,7 +14,9 @@ from unletter.finding.decision import Decision
 from unletter.finding.evidence import INK_UNKNOWN, candidates
 from unletter.finding.line import Line, Reading
 from unletter.finding.locator import Locator
+from unletter.finding.watermarks import watermarks
 from unletter.imaging.regions import Box, share_inside
+from unletter.models.session import Model
 
 
 def line(*edges):
@@ -133,3 +137,15 @@ def test_small_print_inside_a_titles_outline_stays_a_line_of_its_own():
         assert len(lines) == 4, [line.box for line in small]
         assert max(line.thickness for line in lines) == pytest.approx(title.thickness, rel=0.02)
         assert all(share_inside(line, set(lines) - {line}) < 0.2 for line in lines)
+
+
+@pytest.mark.parametrize("opacity", [0, 0.35])
+def test_a_watermark_is_found_whole_from_a_doubted_part_of_it(opacity):
+    ground = data.chelsea()
+    marked = lettered(
+        ground=ground, lines=[("Sample copy", 44, (100, 200))], fill="white", stroke_width=1
+    )
+    image, (box,) = cv2.addWeighted(marked.image, opacity, ground, 1 - opacity, 0), marked.boxes
+    part = line(*box._replace(left=box.left + 50, right=box.right - 50))
+    found = [*watermarks(image, [part], Model("unblender"), Locator(), None)]
+    assert share_inside(line(*box.grown(-10)), found) > 0.9 if opacity else not found

@@ -9,6 +9,8 @@ from skimage import data
 from pictures import gradient, lettered, loaded, psnr, saved
 from unletter import Eraser, Region, Selection
 from unletter.imaging.regions import Box, region_mask
+from unletter.restoring import matching
+from unletter.restoring.showing import lost_detail
 
 SIZE = 420, 200
 LINE = [("Market Day", 44, (90, 70))]
@@ -158,3 +160,39 @@ def test_a_faint_tight_pill_stays_with_its_icon(seed, eraser):
     draw.rectangle((left - 34, middle - 3, left - 28, middle + 3), "orange")
     picture = lettered(ground=np.array(ground), lines=lines, fill="white")
     assert np.abs(erased(eraser, picture).astype(int) - picture.ground).max() < 12
+
+
+@pytest.mark.parametrize("clear_rows", [1, 3, 8])
+def test_a_well_matched_border_does_not_vouch_for_a_bright_bar_below_it(clear_rows):
+    plain = np.random.default_rng(0).normal(0, 2, (32, 32))
+    border, bar, rows = plain.copy(), plain.copy(), np.indices(plain.shape)[0]
+    border[:8] = bar[:, 12:16] = 150
+    nothing, good = rows < 0, matching._evidence(border, border, rows < 16, rows < 0)
+    evidence = [good] * 5 + [matching._evidence(plain, bar, rows < clear_rows, nothing)]
+    blocks = [*(Box(0, 0, 16, 16).moved(16 * n, 0) for n in range(5)), Box(32, 16, 48, 32)]
+    assert matching._trust(blocks, np.array(evidence), 16).round().tolist() == [1] * 5 + [0]
+
+
+@pytest.mark.parametrize("roughness", [0, 12])
+def test_detail_under_a_shadow_is_kept_and_a_hairline_on_plain_ground_is_not(roughness):
+    grain = np.random.default_rng(0).normal(0, roughness, (60, 120, 1)) * np.ones(3)
+    cover = region_mask([Region(Box(20, 24, 100, 36).corners())], Box(0, 0, 120, 60)) / np.float32(
+        255
+    )
+    source = (150 + grain) * (1 - 0.15 * cover[..., None])
+    source[30, 30:90] -= 0 if roughness else 100
+    detail = lost_detail(source, np.full((60, 120, 3), 150, np.float32), cover, 0.15 * cover)
+    inner = np.s_[27:33, 30:90]
+    assert np.abs(detail - grain)[inner].mean() < 0.5 + 0.4 * roughness
+
+
+@pytest.mark.parametrize("colour", ["white", "black"])
+@pytest.mark.parametrize("opacity", [0.35, 0.6])
+def test_translucent_ink_leaves_no_step_on_a_photo(colour, opacity, eraser):
+    ground = data.astronaut()[200:400]
+    opaque = lettered(
+        ground=ground, lines=[("Preview", 70, (120, 60))], fill=colour, stroke_width=2
+    )
+    picture = opaque._replace(image=cv2.addWeighted(opaque.image, opacity, ground, 1 - opacity, 0))
+    zone = near_ink(picture)
+    assert psnr(erased(eraser, picture)[zone], ground[zone]) > 25

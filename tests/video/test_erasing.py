@@ -13,7 +13,10 @@ from clips import RATE, panned, read_clip, scenery, subtitled, worst_errors, wri
 from pictures import command, gradient, lettered, saved
 from unletter import ImageError, Selection
 from unletter.cli.main import main
+from unletter.finding.line import Line
+from unletter.imaging.regions import Box
 from unletter.training.settings import load_settings
+from unletter.video.span import Span
 from unletter_synth.material.inputs import prepared
 from waiting import HANG_S, wait_for
 
@@ -216,3 +219,12 @@ def test_training_takes_frames_spread_over_a_video(tmp_path):
         sources = prepared([place], load_settings(detector="none"), tmp_path / "run")[0]
         levels = [np.mean(Image.open(source.path)) / 3 / RATE for source in sources]
         assert levels == pytest.approx([1, 3, 5], abs=0.2)
+
+
+@pytest.mark.parametrize(("score", "goes"), [(0.75, False), (0.98, True)])
+def test_what_stands_still_on_still_ground_goes_only_if_it_is_surely_text(score, goes):
+    """A row of windows looks as much like an overlay as a clock does."""
+    span = Span(line := Line(Box(0, 0, 300, 60).corners(), score=score, overlay=0.99), 0, 4)
+    span.note_sighting(line, is_chosen=True)
+    span.note_motion([(0, 0)] * 100, 1, 1)
+    assert (span.overlay_odds > 0) == goes

@@ -17,8 +17,8 @@ from unletter.redaction.turn import Turn
 BLEED = 2
 """In pixels: how far subsampling alone carries a colour."""
 # In levels:
-PHOTOGRAPHIC = 1.0
-"""Ground that is more uneven than this, besides its grain, is no drawn one."""
+PHOTOGRAPHIC = 1.1
+"""Ground of which a quarter is more uneven than this, besides its grain, is no drawn one."""
 MOST_GRAIN = 10
 FAINTEST = 4
 
@@ -41,7 +41,7 @@ class _Place:
         picture = np.where(tainted[..., None], np.median(picture[telling], 0), picture)
         fine = usual(picture, 5)
         grain = min(MOST_GRAIN, 1.5 * float(np.median(apart(picture, fine)[telling])))
-        unevenness = float(np.median(apart(fine, usual(picture, 21))[telling])) - grain / 4
+        unevenness = float(np.percentile(apart(fine, usual(picture, 21))[telling], 75)) - grain / 2
         return grain, unevenness < PHOTOGRAPHIC
 
     def _covered(

@@ -21,6 +21,6 @@ def lost_detail(
     lost = (source - fill) * cover[..., None]
     detail = lost - mean_around(lost, clear, 2)
     beside = (cv2.dilate(cover, CROSS) == 0).astype(np.float32)
-    usual = mean_around(difference(source, blurred(source, 2)), beside, 8)
+    usual = mean_around(difference(erased := source - lost, blurred(erased, 2)), beside, 8)
     gain = clear / np.hypot(1, difference(detail, (0,) * 4) / (STRONGEST * usual + 1e-3))
     return detail * gain[..., None]

@@ -7,7 +7,7 @@ from pictures import gradient
 from unletter.imaging.regions import Box, Region
 from unletter.training.style import CHOICES, Mechanism, Style, hierarchy_mask, random_style
 from unletter_synth.material.study import study_image
-from unletter_synth.rendering import scenery
+from unletter_synth.rendering import colours, scenery
 from unletter_synth.rendering.layout import SynthesisFailed, set_text
 from unletter_synth.rendering.paint import Flourishes, painted
 from unletter_synth.samples.pairs import crop_pair, whole_pair
@@ -118,3 +118,10 @@ def test_paragraphs_and_columns(kit):
     (column,) = set_text(face, 40, ["TALL"], 20, vertical=True).lines
     assert rows[0].box.bottom <= rows[1].box.top
     assert column.box.height > 3 * column.box.width
+
+
+def test_a_borrowed_colour_is_one_of_the_pictures_that_shows_on_the_ground():
+    ground, gold = np.float32([[20, 20, 20], [220, 180, 60]])
+    picture = np.tile(np.uint8([ground, gold]), (40, 20, 1))
+    for seed in range(10):
+        assert (colours.borrowed(np.random.default_rng(seed), picture, ground) == gold).all()
