@@ -23,11 +23,12 @@ from unletter.formats.kinds import rgb_pixels, still
 from unletter.formats.planes import Plane
 from unletter.imaging.pixels import as_bytes, dilated
 from unletter.imaging.regions import Box, Region, covered_share, outlines, region_mask
+from unletter.models.session import Model
 from unletter.redaction.cover import covered
 from unletter.redaction.secrets import added, is_unread, parted
 from unletter.restoring import Method
-from unletter.restoring.ground import restore_ground
-from unletter.restoring.methods import MASKOUT_GREY, Remover, remover
+from unletter.restoring.ground import Aides, restore_ground
+from unletter.restoring.methods import MASKOUT_GREY, Inpainter, Remover, remover
 from unletter.restoring.work import Work
 from unletter.selection import Selection
 
@@ -112,10 +113,16 @@ class StillEraser:
         )
 
     @cached_property
+    def _aides(self) -> Aides | None:
+        if self.method != "erase":
+            return None
+        inpainter = Inpainter(Model("inpainter", threads=self._threads), seed=0)
+        return Aides(self.finder.unblender, inpainter)
+
+    @property
     def _filler(self) -> Remover:
         """For holes that need not hold text. An eraser's fill leans on the letters that it sees."""
-        is_own = self.method != "erase"
-        return self._remover if is_own else remover("inpaint", None, 0, self._threads)
+        return self._aides.inpainter if self._aides else self._remover
 
     def identity(self) -> str:
         """Differs between two erasers whose results may differ."""
@@ -238,9 +245,7 @@ class StillEraser:
 
     def _erase(self, work: Work, lines: Sequence[Line], marks: np.ndarray | None = None) -> None:
         self._remover.take_ink_off(work, lines, marks)
-        restore_ground(
-            work, lines, {line for line in lines if line.is_paint}, self.finder.unblender
-        )
+        restore_ground(work, lines, {line for line in lines if line.is_paint}, self._aides)
 
     def _remaining(self, work: Work, erased: Sequence[Line]) -> list[Line]:
         if not erased:

@@ -196,3 +196,11 @@ def test_translucent_ink_leaves_no_step_on_a_photo(colour, opacity, eraser):
     picture = opaque._replace(image=cv2.addWeighted(opaque.image, opacity, ground, 1 - opacity, 0))
     zone = near_ink(picture)
     assert psnr(erased(eraser, picture)[zone], ground[zone]) > 25
+
+
+def test_an_edge_that_slants_under_a_caption_is_carried_through_it(eraser):
+    ground = data.coffee()[250:, 100:520]
+    style = {"fill": "white", "stroke_width": 4, "stroke_fill": "black"}
+    picture = lettered(ground=ground, lines=[("BUT FIRST, COFFEE", 40, (20, 80))], **style)
+    zone = near_ink(picture)
+    assert psnr(erased(eraser, picture)[zone], ground[zone]) > 22

@@ -2,17 +2,20 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from unletter.imaging.patches import Patch
+from unletter.imaging.patches import TEXT_HEIGHT, Patch
 from unletter.imaging.pixels import dilated, distance_to, resized
 from unletter.imaging.regions import Box, Region, tiles
 from unletter.models.session import Model
 from unletter.restoring.halo import under_halo
 from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
+from unletter.restoring.methods import Inpainter
 from unletter.restoring.panel import Panel, tight_panel
+from unletter.restoring.showing import SHOWS_THROUGH
 from unletter.restoring.surface import Surface, smooth_ground
 from unletter.restoring.texture import Texture
 from unletter.restoring.unblending import Unblended, unblended
@@ -25,6 +28,13 @@ RINGING = 12
 """How far from the ink, in pixels, JPEG leaves its traces."""
 GRAINY = 0.8
 """In levels. Less is rounding, and no grain."""
+
+
+class Aides(NamedTuple):
+    """The networks that improve on an eraser's fill."""
+
+    unblender: Model
+    inpainter: Inpainter
 
 
 def _ink(work: Work, patch: Patch) -> np.ndarray:
@@ -62,6 +72,18 @@ def _add_texture(work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray)
         sure = (wide.enlarged(known * np.uint8(255), area) == 255).astype(np.float32)
         laid = texture.laid_on(area, sure, near.enlarged(wanted, area), near.enlarged(place, area))
         work.blend(tile, *(plane[inner].copy() for plane in laid))
+
+
+def _fill_again(work: Work, near: Patch, wanted: np.ndarray, inpainter: Inpainter) -> None:
+    """An eraser's fill runs along the line, as panels do. The inpainter's follows the picture."""
+    patch = replace(near, scale=min(1, TEXT_HEIGHT / near.regions[0].thickness))
+    hidden = cv2.compare(near.crop(work.guessed), 255 * SHOWS_THROUGH, cv2.CMP_GT) * (wanted > 0.5)
+    if not (hole := cv2.compare(resized(hidden, *patch.size), 64, cv2.CMP_GT)).any():
+        return
+    fill, cover = inpainter.fill(patch.crop(work.image), hole) * 255, hole / np.float32(255)
+    for tile in tiles(patch.touched(cover), LONGEST):
+        alpha = patch.enlarged(cover, tile) * near.enlarged(wanted, tile)
+        work.blend(tile, patch.enlarged(fill, tile), alpha)
 
 
 def _add_unblended(work: Work, patch: Patch, nearest: np.ndarray, seen: Unblended) -> None:
@@ -107,7 +129,7 @@ def _add_surface(
 
 
 def _restore_part(
-    work: Work, patch: Patch, others: Sequence[Region], is_paint: bool, unblender: Model | None
+    work: Work, patch: Patch, others: Sequence[Region], is_paint: bool, aides: Aides | None
 ) -> None:
     (line,) = patch.regions
     inside = patch.mask([line]) > 0
@@ -123,7 +145,7 @@ def _restore_part(
             _add_panel(work, patch, nearest, panel)
             return
         reach = distance_to(own) < 3
-        if unblender and (seen := unblended(unblender, original, opacity, reach & nearest)):
+        if aides and (seen := unblended(aides.unblender, original, opacity, reach & nearest)):
             _add_unblended(work, patch, nearest, seen)
     surface = _add_surface(work, patch, ink := _ink(work, patch), nearest, inside)
     wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
@@ -133,6 +155,8 @@ def _restore_part(
         wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.bare)
     is_open = (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03
     if is_open and _is_rough(work, patch, ink, own, is_paint):
+        if aides:
+            _fill_again(work, patch, wanted, aides.inpainter)
         _add_texture(work, patch, wanted, place)
 
 
@@ -140,7 +164,7 @@ def restore_ground(
     work: Work,
     lines: Sequence[Region],
     painted: Container[Region] = (),
-    unblender: Model | None = None,
+    aides: Aides | None = None,
 ) -> None:
     """Improve on the first fill, which a remover has laid.
 
@@ -153,7 +177,5 @@ def restore_ground(
         for core in tiles(line.box.grown(reach).within(frame), round(LONGEST / scale)):
             window = core.grown(reach).within(line.box.grown(reach)).within(frame)
             others = [r for r in lines if r is not line and r.box.within(window).area]
-            _restore_part(
-                work, Patch(core, window, scale, [line]), others, line in painted, unblender
-            )
+            _restore_part(work, Patch(core, window, scale, [line]), others, line in painted, aides)
     work.guessed[:] = 0
