@@ -34,8 +34,9 @@ for stage in "${@:4}"; do
     locator-1) train "${boxed[@]}" --init "$start/locator" ;;
     locator-2) train "${boxed[@]}" --init "$runs/locator-1.model" ;;
     ship)
-        export_run eraser-2 "$root/src/unletter/weights/eraser"
+        export_run eraser-3 "$root/src/unletter/weights/eraser"
         export_run locator-2 "$root/src/unletter/weights/locator"
+        export_run unblender "$root/src/unletter/weights/unblender"
         ;;
     decision) python "$root/recipes/decision.py" "$root/recipes/locator-2.toml" "$fonts" 1200 "${boxed[@]}" ;;
     *) echo "no such stage: $stage" >&2 && exit 2 ;;
