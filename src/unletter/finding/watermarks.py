@@ -43,4 +43,4 @@ def watermarks(
             if line.located > (READ_IF if ocr else WITHOUT_READING) and (
                 not ocr or reading_odds(ocr.read(matte, line)) > 1
             ):
-                yield replace(line.mapped(1 / scale, window[:2]), score=line.located, overlay=1.0)
+                yield replace(line.mapped(1 / scale, window[:2]), score=line.located)

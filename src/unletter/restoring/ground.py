@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from unletter.imaging.patches import TEXT_HEIGHT, Patch
-from unletter.imaging.pixels import dilated, distance_to, resized
+from unletter.imaging.pixels import difference, dilated, distance_to, resized
 from unletter.imaging.regions import Box, Region, tiles
 from unletter.models.session import Model
 from unletter.restoring.halo import under_halo
@@ -16,7 +16,7 @@ from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
 from unletter.restoring.methods import Inpainter
 from unletter.restoring.panel import Panel, tight_panel
 from unletter.restoring.showing import SHOWS_THROUGH
-from unletter.restoring.surface import Surface, smooth_ground
+from unletter.restoring.surface import FILL_TOLERANCE, Surface, smooth_ground
 from unletter.restoring.texture import Texture
 from unletter.restoring.unblending import Unblended, unblended
 from unletter.restoring.work import Work
@@ -107,9 +107,14 @@ def _add_panel(work: Work, patch: Patch, nearest: np.ndarray, panel: Panel) -> N
 
 
 def _add_surface(
-    work: Work, patch: Patch, ink: np.ndarray, nearest: np.ndarray, inside: np.ndarray
+    work: Work,
+    patch: Patch,
+    ink: np.ndarray,
+    nearest: np.ndarray,
+    inside: np.ndarray,
+    most: float = np.inf,
 ) -> Surface | None:
-    """`inside` is the line's own outline."""
+    """`inside` is the line's own outline. No pixel changes by more than `most` levels."""
     own, thickness = (patch.crop(work.ink) > 0) & nearest, patch.regions[0].thickness * patch.scale
     picture = patch.crop(work.image).astype(np.float32)
     if found := under_halo(picture, ink, own, thickness):
@@ -120,6 +125,7 @@ def _add_surface(
     detail = _detail(work, patch)
     if not (surface := smooth_ground(picture, ink, own, inside, zone, detail, thickness)):
         return None
+    surface.cover[difference(picture, surface.colours) > most] = 0
     for tile in tiles(patch.touched(surface.cover), LONGEST):
         colours = patch.enlarged(surface.colours, tile)
         if surface.grain > GRAINY:
@@ -147,6 +153,8 @@ def _restore_part(
         reach = distance_to(own) < 3
         if aides and (seen := unblended(aides.unblender, original, opacity, reach & nearest)):
             _add_unblended(work, patch, nearest, seen)
+            _add_surface(work, patch, _ink(work, patch), nearest, inside, FILL_TOLERANCE)
+            return
     surface = _add_surface(work, patch, ink := _ink(work, patch), nearest, inside)
     wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
     margin = 4 + line.thickness * patch.scale / 10

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import blurred, difference, dilated
+from unletter.imaging.pixels import blurred, difference, dilated, joined_to
 from unletter.models.session import Model
 from unletter.restoring.quadratic import sampled
 
@@ -87,7 +87,7 @@ def unblended(
 ) -> Unblended | None:
     """`original` is (H, W, 3) float32, and `opacity` an eraser's for this line, from 0 to 1.
 
-    The line's ink lies within the bool `reach`.
+    Each of the line's strokes touches the bool `reach`.
     """
     if not (inked := opacity[opacity > 0.1]).size or (usual := np.percentile(inked, 70)) > OPAQUE:
         return None
@@ -95,7 +95,8 @@ def unblended(
         return None
     distances, *matte = model.run(np.abs(original - colour))
     cover, opacity = (plane[..., 0] for plane in matte)
-    if _colour(*_pairs(original, strokes := (cover > 0.5) & reach)) is None:
+    strokes = joined_to(cover > 0.5, reach)
+    if _colour(*_pairs(original, strokes)) is None:
         return None
     away = np.sign(original - 0.999 * colour - 0.1275)  # from white and from black, inwards
     ground = (colour + away * _levelled(distances * 255, cover, strokes)).clip(0, 255)
@@ -103,6 +104,6 @@ def unblended(
     around = (dilated(place, 8) > 0) & (dilated(place, 2) == 0)
     if edges[strokes].mean() > TRACE * (edges[around].mean() + 0.3):
         return None
-    is_ink = (dilated((cover > FAINTEST).view(np.uint8), 2) > 0) & reach
+    is_ink = (dilated((cover > FAINTEST).view(np.uint8), 2) > 0) & (reach | (dilated(place, 2) > 0))
     gain = (dilated(place, 1) == cv2.erode(place, None)) / (1 - opacity)
     return Unblended(np.where(is_ink[..., None], ground, original), np.where(is_ink, gain, 1))
