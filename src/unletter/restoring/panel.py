@@ -12,7 +12,7 @@ import numpy as np
 from unletter.imaging.pixels import difference, distance_to, hull
 from unletter.restoring.quadratic import drawn, nearness, refitted, sampled, terms_at
 
-TOLERANCE, GRAIN = 9, 3
+TOLERANCE, GRAIN = 9, 4.5
 """In levels: how far a pixel may lie from the panel's surface, and how far most may."""
 WIDEST = 2
 """In heights of the letters."""
