@@ -13,7 +13,7 @@ from unletter.imaging.pixels import blurred, difference, dilated, joined_to
 from unletter.models.session import Model
 from unletter.restoring.quadratic import sampled
 
-OPACITIES = np.float32([*np.arange(0.2, 0.86, 0.04), 1])
+OPACITIES = np.array([*np.arange(0.2, 0.86, 0.04), 1], np.float32)
 ACROSS = 2.0
 """In pixels, from a stroke's edge to the samples on either side of it."""
 FEWEST_PAIRS, FAINTEST = 60, 0.1

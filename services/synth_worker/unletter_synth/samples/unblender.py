@@ -17,6 +17,7 @@ from unletter_synth.samples.pairs import crop_canvas
 
 TEXTLESS_SHARE, BARE_SHARE, TILTED_SHARE = 0.08, 0.85, 0.6
 SIZES, STRENGTHS = (12, 90), (0.2, 0.85)
+WHITE = np.full(3, 255, np.float32)
 
 
 class UnblenderSamples(Maker):
@@ -36,7 +37,7 @@ class UnblenderSamples(Maker):
         height, width = self.settings.height, self.settings.width
         scale, bare = log_uniform(rng, 0.3, 1), rng.random() < BARE_SHARE
         picture = crop_canvas(rng, study, self.kit, height, width, scale, bare).label
-        ink = pick(rng, (*np.float32([[255] * 3] * 4 + [[0] * 3] * 2), colours.any_colour(rng)))
+        ink = pick(rng, (*[WHITE] * 4, *[0 * WHITE] * 2, colours.any_colour(rng)))
         ground = cv2.absdiff(picture, (*ink.round().tolist(), 0))
         strength = rng.uniform(*STRENGTHS) * (rng.random() > TEXTLESS_SHARE)
         cover = self._cover(rng, Box.of(ground)) * (strength > 0)
