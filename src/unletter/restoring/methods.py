@@ -115,7 +115,9 @@ class StrokeEraser(NetworkRemover):
             fill, hole, opacity = self._run(crop := patch.crop(source), own, forced)
             missed = missed_strokes(crop, fill * 255, hole, opacity * (forced == 0))
             if missed.any():
-                fill, hole, opacity = self._run(crop, own | missed, forced | missed)
+                # They are no region of their own, beside which more ink is to be sought.
+                fill, again, opacity = self._run(crop, own | missed, forced | missed)
+                hole = np.minimum(again, np.maximum(hole, dilated(missed, 2) / np.float32(255)))
             half = REACH // 2 - 1  # twice by half is cheaper than once
             reach = cv2.blur(dilated(dilated(own, half), half), (3, 3)) & ~others
             _lay(work, patch, fill, hole * reach / np.float32(255), opacity, source)
