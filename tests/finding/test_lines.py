@@ -149,3 +149,8 @@ def test_a_watermark_is_found_whole_from_a_doubted_part_of_it(opacity):
     part = line(*box._replace(left=box.left + 50, right=box.right - 50))
     found = [*watermarks(image, [part], Model("unblender"), Locator(), None)]
     assert share_inside(line(*box.grown(-10)), found) > 0.9 if opacity else not found
+
+
+def test_rows_that_overlap_outside_the_picture_part_too():
+    lines = joining.joined([line(10, 10, 100, 30), line(8, 22, 104, 42)], white(20, 120))
+    assert len(lines) == 2

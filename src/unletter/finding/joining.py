@@ -87,7 +87,8 @@ def _less(line: Line, other: Line, is_inside: bool) -> Line | None:
 
 def _marks_crossed(image: np.ndarray, outline: Region, line: Line) -> float:
     """How much the picture varies along the part of an outline that runs through the line."""
-    window = outline.box.within(line.box).within(Box.of(image))
+    if not (window := outline.box.within(line.box).within(Box.of(image))).area:
+        return math.inf
     path = np.zeros((window.height, window.width), np.uint8)
     cv2.polylines(path, [np.rint(outline.polygon - window[:2]).astype(np.int32)], True, 255)
     shades = image[window.slices][path & region_mask([line], window) > 0]
