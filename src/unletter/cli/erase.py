@@ -223,11 +223,15 @@ def run(arguments: Namespace) -> int:
     from unletter.bulk.runner import Runner
     from unletter.bulk.work import Options
     from unletter.cli.summary import Summary
+    from unletter.formats.registry import VIDEO_SUFFIXES
     from unletter.runtime.memory import keep_freed_memory
+    from unletter.runtime.threads import limit_threads
     from unletter.selection import Selection, parse_box
     from unletter.video.film import selection_for_video
 
     keep_freed_memory()
+    if any(path.suffix.lower() in VIDEO_SUFFIXES for path in arguments.inputs):
+        limit_threads(1)
     selection = Selection(
         [*map(parse_box, arguments.region)],
         only=arguments.only,

@@ -2,9 +2,8 @@
 
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from typing import TypeVar
 
 import cv2
@@ -46,20 +45,11 @@ def ahead(items: Iterable[T], count: int) -> Generator[T, None, None]:
         pool.shutdown(cancel_futures=True)
 
 
-@contextmanager
-def libraries_on_one_thread() -> Iterator[None]:
-    """OpenCV's and BLAS's threads spin between small calls, and starve those that have work."""
-    before = cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1, "blas"):
-            yield
-    finally:
-        cv2.setNumThreads(before)
-
-
 def limit_threads(torch_threads: int) -> None:
-    """OpenCV and BLAS get one each, for good."""
+    """OpenCV and BLAS get one each: theirs spin between small calls, and starve those with work.
+
+    No other thread may be in OpenCV meanwhile.
+    """
     cv2.setNumThreads(1)
     threadpool_limits(1, "blas")
     if torch := sys.modules.get("torch"):

@@ -14,7 +14,7 @@ from unletter.formats.moment import AnimationMoment, Moment
 from unletter.formats.video.kinds import Container
 from unletter.imaging.pixels import as_bytes
 from unletter.imaging.regions import Box, share_inside
-from unletter.runtime.threads import ahead, libraries_on_one_thread
+from unletter.runtime.threads import ahead
 from unletter.selection import Selection
 from unletter.stills import Result, StillEraser
 from unletter.video.filling import MOST_FRAMES, Filling, planned
@@ -119,7 +119,7 @@ class Film:
         frames = self._redacted(result) if redacts else self._erased(result)
         strip = strip_metadata or redacts
         count = 2 + int(AHEAD_PIXELS / self.video.extent.width / self.video.extent.height)
-        with libraries_on_one_thread(), closing(ahead(frames, min(count, MOST_FRAMES))) as erased:
+        with closing(ahead(frames, min(count, MOST_FRAMES))) as erased:
             result.differs = self.video.write(erased, stream, strip, into, crf, redacts)
         return result
 
