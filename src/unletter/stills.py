@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import reduce
 from pathlib import Path
 from typing import get_args
 
@@ -23,12 +23,11 @@ from unletter.formats.kinds import rgb_pixels, still
 from unletter.formats.planes import Plane
 from unletter.imaging.pixels import as_bytes, dilated
 from unletter.imaging.regions import Box, Region, covered_share, outlines, region_mask
-from unletter.models.session import Model
 from unletter.redaction.cover import covered
 from unletter.redaction.secrets import added, is_unread, parted
 from unletter.restoring import Method
 from unletter.restoring.ground import Aides, restore_ground
-from unletter.restoring.methods import MASKOUT_GREY, Inpainter, Remover, remover
+from unletter.restoring.methods import MASKOUT_GREY, Remover, remover
 from unletter.restoring.work import Work
 from unletter.selection import Selection
 
@@ -104,20 +103,14 @@ class StillEraser:
                 raise UsageError(f"{value!r} is not one of {', '.join(get_args(kind))}")
         if seed < 0:
             raise UsageError("the seed must not be negative")
-        self.method, self._threads = method, threads
+        self.method = method
         self._remover = remover(method, Path(model) if model else None, seed, threads)
         self.detector = available_detector(detector, warnings.warn)
         """The one in use: `builtin` if `auto` could not have PaddleOCR's models."""
         self.finder = TextFinder(
             self.detector, threads, *(Path(f) if f else None for f in (locator, unblender))
         )
-
-    @cached_property
-    def _aides(self) -> Aides | None:
-        if self.method != "erase":
-            return None
-        inpainter = Inpainter(Model("inpainter", threads=self._threads), seed=0)
-        return Aides(self.finder.unblender, inpainter)
+        self._aides = Aides(self.finder.unblender, threads) if method == "erase" else None
 
     @property
     def _filler(self) -> Remover:

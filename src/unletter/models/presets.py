@@ -133,7 +133,6 @@ KINDS: dict[Preset, Kind] = {
         shipped=SHIPPED / "unblender",
         defaults={
             "detector": "none",
-            "height": 80,
             "width": 96,
             "reuse": 2,
             "new_images_per_batch": 0.5,

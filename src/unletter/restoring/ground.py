@@ -2,7 +2,7 @@
 
 from collections.abc import Container, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -30,11 +30,15 @@ GRAINY = 0.8
 """In levels. Less is rounding, and no grain."""
 
 
-class Aides(NamedTuple):
-    """The networks that improve on an eraser's fill."""
+class Aides:
+    """The networks that improve on an eraser's fill. Plain ground needs no inpainter."""
 
-    unblender: Model
-    inpainter: Inpainter
+    def __init__(self, unblender: Model, threads: int):
+        self.unblender, self._threads = unblender, threads
+
+    @cached_property
+    def inpainter(self) -> Inpainter:
+        return Inpainter(Model("inpainter", threads=self._threads), seed=0)
 
 
 def _ink(work: Work, patch: Patch) -> np.ndarray:
@@ -86,9 +90,10 @@ def _fill_again(work: Work, near: Patch, wanted: np.ndarray, inpainter: Inpainte
         work.blend(tile, patch.enlarged(fill, tile), alpha)
 
 
-def _add_unblended(work: Work, patch: Patch, nearest: np.ndarray, seen: Unblended) -> None:
+def _add_unblended(
+    work: Work, patch: Patch, nearest: np.ndarray, original: np.ndarray, seen: Unblended
+) -> None:
     """What shows through the line's ink replaces the network's fill."""
-    original = patch.crop(work.original).astype(np.float32)
     cover = ((patch.crop(work.changed) > 0) | (seen.gain != 1)) & nearest
     for tile in tiles(patch.touched(alpha := cover.astype(np.float32)), LONGEST):
         finer = work.original[tile.slices] - patch.enlarged(original, tile)
@@ -112,7 +117,7 @@ def _add_surface(
     ink: np.ndarray,
     nearest: np.ndarray,
     inside: np.ndarray,
-    most: float = np.inf,
+    most: float | None = None,
 ) -> Surface | None:
     """`inside` is the line's own outline. No pixel changes by more than `most` levels."""
     own, thickness = (patch.crop(work.ink) > 0) & nearest, patch.regions[0].thickness * patch.scale
@@ -125,7 +130,8 @@ def _add_surface(
     detail = _detail(work, patch)
     if not (surface := smooth_ground(picture, ink, own, inside, zone, detail, thickness)):
         return None
-    surface.cover[difference(picture, surface.colours) > most] = 0
+    if most is not None:
+        surface.cover[difference(picture, surface.colours) > most] = 0
     for tile in tiles(patch.touched(surface.cover), LONGEST):
         colours = patch.enlarged(surface.colours, tile)
         if surface.grain > GRAINY:
@@ -152,7 +158,7 @@ def _restore_part(
             return
         reach = distance_to(own) < 3
         if aides and (seen := unblended(aides.unblender, original, opacity, reach & nearest)):
-            _add_unblended(work, patch, nearest, seen)
+            _add_unblended(work, patch, nearest, original, seen)
             _add_surface(work, patch, _ink(work, patch), nearest, inside, FILL_TOLERANCE)
             return
     surface = _add_surface(work, patch, ink := _ink(work, patch), nearest, inside)

@@ -113,8 +113,9 @@ def _trust(blocks: list[Box], evidence: np.ndarray, side: int) -> np.ndarray:
     # The network may have missed some ink, but a panel on the pattern fills all the gaps.
     inside = (0.6 - missed / (gaps + side**2 / 2)) / 0.15
     # A balloon's edge is easily matched, and says nothing for a scrap of drawing inside it.
-    calm = np.where(unexplained < 2 * EXACT, 1, 3 - evidence[:, 4])
-    return np.minimum.reduce([outside, inside, calm, 2 - evidence[:, 5]]).clip(0, 1)
+    busier, astray = evidence[:, 4:].T
+    calm = np.where(unexplained < 2 * EXACT, 1, 3 - busier)
+    return np.minimum.reduce([outside, inside, calm, 2 - astray]).clip(0, 1)
 
 
 def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int) -> list[Match]:
