@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Trains the shipped weights: recipes/weights.sh DATA FONTS RUNS STAGE...
-# DATA is as docs/model-card.md describes it, and fonts.sh makes FONTS. A stage uses one core, and
-# resumes. The stages are listed at the end, in their order.
+# DATA is as docs/model-card.md describes it, and fonts.sh makes FONTS. The stages are listed at the
+# end, in their order. Each resumes. Those that `train` use one core, and the others need a GPU.
 set -euo pipefail
 mkdir -p "$3"
 fonts=$(realpath "$2") runs=$(realpath "$3") root=$(realpath "$(dirname "$0")/..")
@@ -15,6 +15,7 @@ start=$runs/src/unletter/weights
 # A folder that is named again is drawn from more often.
 drawings=(artwork/comic-art artwork/line-art)
 grounds=(photos artwork/garments "${drawings[@]}" "${drawings[@]}" artwork/textures{,,,})
+photos=(photos{,,,} artwork/garments artwork/comic-art artwork/textures{,,,})
 boxed=(boxed photos "${grounds[@]}" "${drawings[@]}"{,,})
 
 export_run() { python "$root/recipes/export.py" "$runs/$1" "$2"; }
@@ -25,14 +26,23 @@ train() {
     export_run "$stage" "$runs/$stage.model"
 }
 
+train_on_gpu() {
+    python "$root/recipes/train.py" "$root/recipes/$stage.toml" "$fonts" "$runs/$stage" "$@"
+    export_run "$stage" "$runs/$stage.model"
+}
+
 for stage in "${@:4}"; do
     case $stage in
     eraser-1) train "${grounds[@]}" --init "$start/eraser" ;;
     eraser-2) train photos "${grounds[@]}" --init "$runs/eraser-1.model" ;;
     eraser-3) train photos "${grounds[@]}" --init "$runs/eraser-2.model" ;;
-    unblender) train photos{,,,} artwork/garments artwork/comic-art artwork/textures{,,,} --init random ;;
+    eraser-4) train_on_gpu "$runs/eraser-3.model" photos "${grounds[@]}" ;;
+    unblender-1) train "${photos[@]}" --init random ;;
+    unblender-2) train_on_gpu "$runs/unblender-1.model" "${photos[@]}" ;;
+    inpainter-1) train_on_gpu "$start/inpainter" "${photos[@]}" "${drawings[@]}" ;;
     locator-1) train "${boxed[@]}" --init "$start/locator" ;;
     locator-2) train "${boxed[@]}" --init "$runs/locator-1.model" ;;
+    locator-3) train_on_gpu "$runs/locator-2.model" "${boxed[@]}" ;;
     ship)
         export_run eraser-3 "$root/src/unletter/weights/eraser"
         export_run locator-2 "$root/src/unletter/weights/locator"

@@ -11,7 +11,7 @@ from unletter.datasets.annotations import Source, find_sources
 from unletter.imaging.regions import Box, Region
 from unletter.training.settings import load_settings
 from unletter_synth.material import study_cache
-from unletter_synth.material.library import FIRST_WINDOW, WINDOW, Library
+from unletter_synth.material.library import FIRST_WINDOW, Library
 from unletter_synth.material.source_list import Material
 from unletter_synth.material.study_cache import StudyCache
 from unletter_synth.rendering.layout import SynthesisFailed
@@ -91,13 +91,13 @@ def test_a_large_set_is_studied_bit_by_bit_in_bounded_memory():
             return source
 
     cache, rng = Counting(), np.random.default_rng(0)
-    library = Library([Source(number) for number in range(60_000)], cache, 0)
+    library = Library([Source(number) for number in range(60_000)], cache, 0, 192)
     for _ in range(100):
         library.draw(rng, 0)
     assert cache.calls == FIRST_WINDOW
     for passed in range(3000):
         library.draw(rng, passed)
-    assert len(library._held) <= WINDOW + FIRST_WINDOW
+    assert len(library._held) <= 192 + FIRST_WINDOW
 
 
 def test_kernels_shrink_as_in_psenet():

@@ -83,4 +83,4 @@ def test_its_run_resumes(old, boxed_folder):
     train([boxed_folder], old / "run", load_settings(steps=2, **SETTINGS))
     run = RunFolder(old / "run")
     assert [record["step"] for record in run.records()] == [1, 2]
-    assert (run.position().format_version, run.position().step) == (3, 2)
+    assert (run.position().format_version, run.position().step) == (4, 2)

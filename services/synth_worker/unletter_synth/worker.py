@@ -37,7 +37,9 @@ class SynthWorker:
         self, images: Sequence[Source], retouched: Sequence[Source]
     ) -> tuple[Library, Retouched | None]:
         def library(sources: Sequence[Source]) -> Library:
-            return Library(sources, self._cache, self._settings.seed)
+            return Library(
+                sources, self._cache, self._settings.seed, self._settings.images_in_memory
+            )
 
         return library(images), Retouched(library(retouched)) if retouched else None
 

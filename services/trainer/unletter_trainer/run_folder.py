@@ -6,7 +6,7 @@ import secrets
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Final, Literal
 
 from pydantic import BaseModel
 
@@ -16,7 +16,7 @@ from unletter.models.presets import Preset
 from unletter.runtime.atomic import replacing_file, replacing_folder, write_atomically
 from unletter.training.settings import Settings
 
-FORMAT_VERSION = 3
+FORMAT_VERSION: Final = 4
 KEPT_CHECKPOINTS = 2
 SCRATCH_PREFIX = ".scratch-"
 POSITION, LEARNER, POLICY = "checkpoint.json", "learner.safetensors", "policy.safetensors"
@@ -31,7 +31,7 @@ def same_weights(first: Path, second: Path) -> bool:
 class Position(BaseModel):
     """How far a run has come."""
 
-    format_version: Literal[1, 2, 3] = 3
+    format_version: Literal[1, 2, 3, 4] = FORMAT_VERSION
     preset: Preset
     fine_tuning: bool = False
     """Whether it started from a trained model."""

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal
 
 from pydantic import BaseModel
 
@@ -11,11 +11,11 @@ from unletter.models.presets import KINDS, Kind, Preset
 from unletter.runtime.atomic import write_atomically
 
 DESCRIPTION, GRAPH, WEIGHTS = "model.json", "model.onnx", "weights.safetensors"
-FORMAT_VERSION = 3
+FORMAT_VERSION: Final = 4
 
 
 class Description(BaseModel):
-    format_version: Literal[1, 2, 3] = 3
+    format_version: Literal[1, 2, 3, 4] = FORMAT_VERSION
     preset: Preset
     sample_size: tuple[int, int]
     """The height and width that it was trained on."""

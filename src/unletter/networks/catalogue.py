@@ -29,8 +29,9 @@ GROWN_PARTS = (
     {"surroundings", "deeper", "matte", "sharpener", "overlay"}
     | {"detail", "detail_at_quarter", "detail_at_eighth"},
     {"colours"},
+    {"further"},
 )
-"""What format versions 2 and 3 added. They start silent, so an older network computes the same."""
+"""What format versions 2 to 4 added. They start silent, so an older network computes the same."""
 
 
 def version_of(name: str) -> int:

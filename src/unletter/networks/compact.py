@@ -11,10 +11,11 @@ from unletter.networks.colours import Colours, roughness
 from unletter.networks.erasure import Erasure, Ink
 from unletter.networks.fill import Filler
 from unletter.networks.sharpener import Sharpener
-from unletter.networks.unet import UNet, doubled, silent
+from unletter.networks.unet import Further, UNet, doubled, silent
 
 OPAQUE = 0.85
 """Under ink like this, what is left of the ground is mostly noise."""
+FURTHER = Further(eighth=(96,), sixteenth=(128, 128))
 
 
 def _unblended(image: Tensor, opacity: Tensor, colour: Tensor) -> Tensor:
@@ -32,7 +33,7 @@ class CompactEraser(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.strokes = nn.Sequential(
-            UNet(4, (32, 64, 80), (1, 2, 4, 1), 112), nn.Conv2d(32, 8, 3, padding=1)
+            UNet(4, (32, 64, 80), (1, 2, 4, 1), 112, FURTHER), nn.Conv2d(32, 8, 3, padding=1)
         )
         self.filler = Filler((32, 48, 64), (1, 2, 4), sixteenth=64)
         self.matte = silent(nn.Conv2d(32, 4 + 3, 3, padding=1))

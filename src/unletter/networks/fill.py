@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from unletter.networks.unet import UNet, silent
+from unletter.networks.unet import NO_FURTHER, Further, UNet, silent
 
 PYRAMID_LEVELS = 6
 TRUSTED_COVER = 0.25  # a cell this well covered by known pixels needs no help from a coarser one
@@ -65,10 +65,11 @@ class Filler(nn.Module):
         dilations: tuple[int, ...],
         relaxations: int = 0,
         sixteenth: int = 0,
+        further: Further = NO_FURTHER,
     ):
         super().__init__()
         self.relaxations = relaxations
-        self.body = UNet(8, widths, dilations, sixteenth)
+        self.body = UNet(8, widths, dilations, sixteenth, further)
         self.head = silent(nn.Conv2d(widths[0], 2 + 4 * 4, 3, padding=1))
 
     def forward(

@@ -10,9 +10,10 @@ from torch.nn import functional
 
 from unletter.models.presets import LATENT_CHANNELS
 from unletter.networks.fill import Filler, interpolations
-from unletter.networks.unet import conv_block
+from unletter.networks.unet import Further, conv_block
 
 WIDTHS = (32, 48, 80)
+FURTHER = Further(half=(32,), quarter=(80, 80), eighth=(128, 128, 128), sixteenth=(128,))
 USUAL_DEVIATION = 0.4
 
 
@@ -38,7 +39,7 @@ class Inpainter(nn.Module):
         super().__init__()
         self.prior, self.posterior = LatentEncoder(), LatentEncoder()
         self.from_latent = nn.Conv2d(LATENT_CHANNELS, WIDTHS[2], 1, bias=False)
-        self.filler = Filler(WIDTHS, (1, 2, 4, 1), relaxations=6)
+        self.filler = Filler(WIDTHS, (1, 2, 4, 1), relaxations=6, sixteenth=128, further=FURTHER)
 
     def distributions(self, label: Tensor, hole: Tensor) -> tuple[Normal, Normal]:
         """The posterior is the prior, shifted by what interpolation gets wrong in the hole."""

@@ -4,6 +4,8 @@ It never convolves at full resolution: two cores run dense 3×3 convolutions of 
 several times faster per operation than narrow ones, so detail is carried in channels instead.
 """
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -37,29 +39,48 @@ def silent(layer: nn.Conv2d) -> nn.Conv2d:
 
 
 class Residual(nn.Sequential):
-    def __init__(self, width: int):
-        super().__init__(conv_block(width, width), silent(nn.Conv2d(width, width, 3, padding=1)))
+    def __init__(self, width: int, inner: int = 0):
+        inner = inner or width
+        super().__init__(conv_block(width, inner), silent(nn.Conv2d(inner, width, 3, padding=1)))
 
     def forward(self, features: Tensor) -> Tensor:
         return features + super().forward(features)
 
 
+class Further(NamedTuple):
+    """The inner widths of more residual blocks, at each level."""
+
+    half: tuple[int, ...] = ()
+    quarter: tuple[int, ...] = ()
+    eighth: tuple[int, ...] = ()
+    sixteenth: tuple[int, ...] = ()
+
+
+NO_FURTHER = Further()
+
+
+def _residuals(width: int, inner: tuple[int, ...]) -> nn.Sequential:
+    return nn.Sequential(*(Residual(width, each) for each in inner))
+
+
 class Surroundings(nn.Module):
     """What a coarser level makes of the features: a whole line, or the panel that it stands on."""
 
-    def __init__(self, width: int, inner: int):
+    def __init__(self, width: int, inner: int, further: tuple[int, ...] = ()):
         super().__init__()
         self.down = nn.Sequential(
             nn.Conv2d(width, inner, 3, 2, 1, bias=False), nn.BatchNorm2d(inner), nn.ReLU(True)
         )
         self.context = nn.ModuleList(conv_block(inner, inner, dilation=d) for d in (1, 2, 1))
         self.up = silent(nn.Conv2d(inner, width, 1))
+        self.further = _residuals(inner, further)
 
     def forward(self, features: Tensor) -> Tensor:
         coarse = self.down(features)
         for block in self.context:
             coarse = coarse + block(coarse)
-        return features + doubled(self.up(coarse))[..., : features.shape[2], : features.shape[3]]
+        change = doubled(self.up(self.further(coarse)))
+        return features + change[..., : features.shape[2], : features.shape[3]]
 
 
 class UNet(nn.Module):
@@ -71,6 +92,7 @@ class UNet(nn.Module):
         widths: tuple[int, int, int],
         dilations: tuple[int, ...],
         sixteenth: int = 0,
+        further: Further = NO_FURTHER,
     ):
         """`sixteenth` is the width of a fourth level, which comes with a deeper way up."""
         super().__init__()
@@ -82,8 +104,11 @@ class UNet(nn.Module):
         self.from_eighth = nn.Conv2d(eighth, quarter, 1)
         self.from_quarter = nn.Sequential(conv_block(quarter, quarter), nn.Conv2d(quarter, half, 1))
         self.from_half = bare_conv_block(half, half, 3, 1)
-        self.surroundings = Surroundings(eighth, sixteenth) if sixteenth else nn.Identity()
+        self.surroundings = (
+            Surroundings(eighth, sixteenth, further.sixteenth) if sixteenth else nn.Identity()
+        )
         self.deeper = nn.Sequential(*[Residual(quarter)] if sixteenth else [])
+        self.further = nn.ModuleList(map(_residuals, widths, further))
 
     def forward(
         self, planes: Tensor, condition: Tensor | None = None, hints: Tensor | None = None
@@ -99,5 +124,6 @@ class UNet(nn.Module):
         eighth = self.surroundings(eighth)
         for block in self.context:
             eighth = eighth + block(eighth)
-        quarter = self.deeper(quarter + doubled(self.from_eighth(eighth)))
-        return self.from_half(half + doubled(self.from_quarter(quarter)))
+        at_half, at_quarter, at_eighth = self.further
+        quarter = at_quarter(self.deeper(quarter + doubled(self.from_eighth(at_eighth(eighth)))))
+        return self.from_half(at_half(half + doubled(self.from_quarter(quarter))))

@@ -68,6 +68,8 @@ class Settings(BaseModel):
     """A sample's width in pixels."""
     new_images_per_batch: float = Field(0.1, gt=0)
     """How fast a run moves on through a large set of images."""
+    images_in_memory: int = Field(192, ge=1)
+    """How many of the latest images each worker keeps, and draws from."""
     reuse: int = Field(3, ge=1, le=64)
     """How often a batch is learnt from; mirrored and recoloured after the first time."""
     max_reuse: int = Field(8, ge=1, le=64)
@@ -78,7 +80,7 @@ class Settings(BaseModel):
     """A set of retouched pairs to learn from too, in any layout that `eval` reads."""
     pairs_share: float = Field(0.4, gt=0, le=1)
     """Of pairs that the policy does not draw: those cut from `pairs`."""
-    held_out: int = Field(16, ge=1, le=128)
+    held_out: int = Field(16, ge=1, le=1024)
     """The most images that are kept from training to check the result on; 15% otherwise."""
     validation_pairs: int = Field(192, ge=1, le=4096)
     """Fixed samples, made on those images, that are scored at each checkpoint."""
@@ -93,6 +95,8 @@ class Settings(BaseModel):
     """The network's peak learning rate."""
     fine_tuning_share: float = Field(0.2, gt=0, le=1)
     """The share of `learning_rate` used by a `muon` run that starts from a trained model."""
+    whole_backbone: bool = False
+    """For a locator: train its first layers and depthwise kernels too, which is slow on a CPU."""
     discriminator_learning_rate: float = Field(1e-5, gt=0)
     """For the local-global discriminator."""
 

@@ -13,7 +13,13 @@ from unletter.models.folder import WEIGHTS, Description, read_description
 from unletter.models.presets import KINDS
 from unletter.models.session import Model
 from unletter.networks import pretrained, vgg
-from unletter.networks.catalogue import load_weights, new_network, save_model
+from unletter.networks.catalogue import (
+    load_state,
+    load_weights,
+    new_network,
+    save_model,
+    version_of,
+)
 from unletter.networks.erasenet import EraseNet
 from unletter.networks.fill import interpolations
 from unletter.networks.state import safetensors_bytes
@@ -23,6 +29,7 @@ from unletter_synth.material.source_list import Material
 from unletter_synth.worker import SynthWorker
 from unletter_trainer.job.training import train
 from unletter_trainer.learning.discriminators import PAPER_WIDTHS, LocalGlobalDiscriminator
+from unletter_trainer.learning.optimisers import WEIGHT_DECAY, KernelMuon
 from unletter_trainer.learning.trainer import new_learner
 from unletter_trainer.run_folder import RunFolder
 
@@ -50,11 +57,15 @@ def test_the_papers_networks_have_their_published_sizes():
     assert parameters(LocalGlobalDiscriminator(PAPER_WIDTHS)) == pytest.approx(7.62e6, rel=0.01)
 
 
-def test_the_paper_preset_takes_a_step_and_erases(boxed_folder, tmp_path):
+@pytest.fixture
+def vgg_weights():
     try:
         pretrained.download(vgg.VGG)
     except UsageError as error:
         pytest.skip(str(error))
+
+
+def test_the_paper_preset_takes_a_step_and_erases(vgg_weights, boxed_folder, tmp_path):
     small = {"height": 192, "width": 256, "batch_size": 3, "policy_every": 1, "validation_pairs": 2}
     settings = load_settings(preset="paper", steps=1, workers=0, detector="none", **small)
     train([boxed_folder], tmp_path, settings)
@@ -161,6 +172,63 @@ def test_d_text_learns_to_tell_real_lines_from_synthetic_ones(batch):
     first, *_, last = (learner.step(batch).read()[0] for _ in range(60))
     assert last["loss_text_discriminator"] < 0.8 * first["loss_text_discriminator"]
     assert last["reward_realism"] < first["reward_realism"]
+
+
+def test_the_inpainter_and_its_judge_of_features_each_learn_from_their_own_losses(
+    vgg_weights, boxed_folder, tmp_path
+):
+    settings = load_settings(
+        preset="inpainter", batch_size=4, height=48, width=48, perceptual_weight=1, style_weight=1
+    )
+    holed = SynthWorker(Material(find_sources(boxed_folder)), settings, tmp_path).batch(0)
+    learner = new_learner(settings)
+    found = learner.losses(next(learner.micro_batches(holed)))
+    assert {"perceptual", "style", "adversarial"} < found.own.keys()
+    watched = [learner.network.filler.head.bias, learner.parts["discriminator"].further[0][0].bias]
+    for name, loss in (found.own | found.judges).items():
+        slopes = torch.autograd.grad(loss, watched, retain_graph=True, allow_unused=True)
+        reached = [slope is not None for slope in slopes]
+        assert name == "divergence" or reached == [name in found.own, name in found.judges]
+
+
+def test_a_locator_trains_its_whole_backbone_only_if_asked():
+    for whole in (False, True):
+        learner = new_learner(load_settings(preset="locator", whole_backbone=whole))
+        groups = (group for o in learner.optimisers.values() for group in o.param_groups)
+        trained = sum(p.numel() for group in groups for p in group["params"])
+        assert (trained == parameters(learner.network)) == whole
+
+
+def test_muon_steps_each_kernel_as_torchs_own_does():
+    torch.manual_seed(0)
+    shapes = [(16, 16, 3, 3)] * 3 + [(48, 16, 1, 1)] * 2 + [(16, 32, 1, 1)]
+    kernels = [torch.randn(shape).to(memory_format=torch.channels_last) for shape in shapes]
+    starts = [kernel.permute(0, 2, 3, 1).flatten(1).clone() for kernel in kernels]
+    matrices = [start.clone() for start in starts]
+    ours = KernelMuon(kernels, 0.1)
+    theirs = torch.optim.Muon(matrices, 0.1, WEIGHT_DECAY, adjust_lr_fn="match_rms_adamw")
+    for _ in range(3):
+        for size, (kernel, matrix) in enumerate(zip(kernels, matrices, strict=True)):
+            kernel.grad = torch.randn_like(kernel) * 3**size
+            matrix.grad = kernel.grad.permute(0, 2, 3, 1).flatten(1).clone()
+        ours.step()
+        theirs.step()
+    for kernel, matrix, start in zip(kernels, matrices, starts, strict=True):
+        apart = kernel.permute(0, 2, 3, 1).flatten(1) - matrix
+        assert apart.norm() < 0.05 * (matrix - start).norm()
+
+
+@pytest.mark.parametrize(("preset", "version"), [("default", 3), ("inpainter", 1)])
+def test_blocks_that_an_older_model_lacks_change_nothing(preset, version):
+    load_weights(trained := new_network(KINDS[preset]), KINDS[preset].shipped)
+    older = {name: t for name, t in trained.state_dict().items() if version_of(name) <= version}
+    assert len(older) < len(trained.state_dict())
+    inputs = [torch.rand(1, n, 48 // s, 64 // s) for n, s in KINDS[preset].inputs.values()]
+    results = []
+    for _ in range(2):  # each has other random numbers in the new blocks
+        load_state(network := new_network(KINDS[preset]), older)
+        results.append(network.eval()(*inputs)[0])
+    assert torch.equal(*results)
 
 
 def test_a_restored_learner_takes_the_very_same_steps(batch):

@@ -17,13 +17,13 @@ from unletter_synth.material.study import Study
 from unletter_synth.material.study_cache import StudyCache
 
 FIRST_WINDOW = 8
-WINDOW = 192
 
 
 class Library:
-    def __init__(self, sources: Sequence[Source], cache: StudyCache, seed: int):
+    def __init__(self, sources: Sequence[Source], cache: StudyCache, seed: int, window: int = 1):
+        """`window` is how many images `draw` chooses from."""
         self._sources, self._order = sources, np.random.default_rng(seed).permutation(len(sources))
-        self._cache = cache
+        self._cache, self._window = cache, window
         self._held: OrderedDict[int, tuple[Source, Study]] = OrderedDict()
         self._unreadable: set[int] = set()
         self._unreported: dict[str, str] = {}
@@ -52,7 +52,7 @@ class Library:
 
     def draw_with_source(self, rng: Generator, images_passed: float) -> tuple[Source, Study]:
         end = FIRST_WINDOW + int(images_passed)
-        return self.study(int(rng.integers(max(0, end - WINDOW), end)))
+        return self.study(int(rng.integers(max(0, end - self._window), end)))
 
     def newly_skipped(self) -> dict[str, str]:
         skipped, self._unreported = self._unreported, {}
@@ -67,7 +67,7 @@ class Library:
                 self._unreadable.add(index)
                 self._unreported[str(source.path)] = str(error)
                 return None
-            if len(self._held) > WINDOW + FIRST_WINDOW:
+            if len(self._held) > self._window + FIRST_WINDOW:
                 self._held.popitem(last=False)
         self._held.move_to_end(index)
         return self._held[index]

@@ -78,6 +78,7 @@ def _outlined(ink: np.ndarray, radius: float, mitred: bool) -> np.ndarray:
         return spread(ink, radius)
     solid = (ink > 0.3 * ink.max()).astype(np.uint8)
     distance = cv2.distanceTransform(1 - solid, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+    distance = np.sqrt(np.rint(distance**2))  # OpenCV's last bit depends on where memory lies
     body = np.clip(radius + 0.7 - distance, 0, 1)
     if mitred:
         offset = pyclipper.PyclipperOffset(miter_limit=3)

@@ -19,10 +19,12 @@ def _common_ideographs(encoding: str, rows: range) -> str:
 
 
 KANA = _span(0x3042, 0x308F) + _span(0x30A2, 0x30EF)
+FEW_STROKES = "一一一二二三十人大上下了不中日小口工个入八七川山"
+"""Frequent in real text, and easily taken for rules and marks."""
 ALPHABETS = {
     "latin": string.ascii_lowercase + "eeeaaiioottnnsrl" * 2 + "éüñ",
-    "chinese": _common_ideographs("gb2312", range(0xB0, 0xD7)),
-    "japanese": KANA * 20 + _common_ideographs("euc_jp", range(0xB0, 0xCF)),
+    "chinese": FEW_STROKES * 25 + _common_ideographs("gb2312", range(0xB0, 0xD7)),
+    "japanese": KANA * 20 + FEW_STROKES * 8 + _common_ideographs("euc_jp", range(0xB0, 0xCF)),
     "cyrillic": _span(0x430, 0x44F),
     "arabic": _span(0x627, 0x63A) + _span(0x641, 0x64A),
     "korean": _common_ideographs("euc_kr", range(0xB0, 0xC9)),
@@ -69,7 +71,7 @@ NUMBER_FORMS = (
     "#{}",
     "@{}",
 )
-WORDS = 12
+WORDS = 32
 MARKS = {"chinese": "！，。·？：/>…", "japanese": "、。！？ーー…〜―", "arabic": "،؟"}
 ENDINGS = ("...", "…", "!", "?", "?!", "!!", ".", ",", " !", " ?", "……", "—")
 LONE = (*string.digits * 6, *string.ascii_letters, "?!", "!?", "?", "!", "…", "!!", "-1", "%")

@@ -13,7 +13,7 @@ from unletter.runtime.atomic import replacing_folder, write_atomically
 from unletter.training.settings import Settings, starting_point
 from unletter_trainer.run_folder import SCRATCH_PREFIX, Position, RunFolder, same_weights
 
-FIXED_FOR_A_RUN = ("preset", "optimiser", "policy_state")
+FIXED_FOR_A_RUN = ("preset", "optimiser", "policy_state", "whole_backbone")
 
 
 def _is_its_start(settings: Settings, run: RunFolder, position: Position) -> bool:
@@ -28,7 +28,8 @@ def _is_its_start(settings: Settings, run: RunFolder, position: Position) -> boo
 def resumed(settings: Settings, run: RunFolder, position: Position) -> Settings:
     """The settings to go on with. `init` stays the run's own, so that it need not be repeated."""
     for name in FIXED_FOR_A_RUN:
-        if (before := position.settings[name]) != getattr(settings, name):
+        before = position.settings.get(name, Settings.model_fields[name].default)
+        if before != getattr(settings, name):
             raise UsageError(
                 f"{run.path} was trained with {name} {before}; give that again, "
                 "or choose another folder"
@@ -72,7 +73,7 @@ def check_device(settings: Settings, on_cluster: bool) -> None:
 
 def fetch_pretrained(settings: Settings, resuming: bool) -> None:
     """Download once, here, and not in each actor."""
-    needs_vgg = settings.erases and (settings.uses_vgg_losses or settings.policy_state == "vgg")
+    needs_vgg = settings.uses_vgg_losses or (settings.erases and settings.policy_state == "vgg")
     backbone = not resuming and not starting_point(settings) and settings.kind.backbone
     if needs_vgg or backbone:
         from unletter.networks import pretrained, vgg

@@ -10,12 +10,12 @@ from torch.nn import functional
 
 from unletter.networks.compact import CompactEraser
 from unletter.networks.erasure import Erasure
-from unletter.networks.vgg import VggFeatures
 from unletter.training.batches import Batch
 from unletter.training.settings import Settings
 from unletter_trainer.learning import losses
 from unletter_trainer.learning.discriminators import (
     PAPER_WIDTHS,
+    LocalGlobalDiscriminator,
     feature_text_discriminator,
     line_text_discriminator,
 )
@@ -36,7 +36,6 @@ class ErasingLearner(Learner):
 
     def __init__(self, network: nn.Module, settings: Settings, device: torch.device):
         super().__init__(network, settings, device)
-        self._vgg = VggFeatures.pretrained().to(device) if settings.uses_vgg_losses else None
         self.add_part("difficulty", DifficultyReward())
 
     @abstractmethod
@@ -69,17 +68,7 @@ class ErasingLearner(Learner):
             own["triplet"] = settings.triplet_weight * losses.triplet_erasure_loss(
                 predicted, coarse, label
             )
-        if self._vgg:
-            with self.autocast():
-                maps, label_maps = self._vgg(predicted), self._vgg(label)
-            own["perceptual"] = settings.perceptual_weight * losses.perceptual_loss(
-                maps, label_maps
-            )
-            own["style"] = settings.style_weight * losses.style_loss(maps, label_maps)
-        if settings.adversarial_weight:
-            own["adversarial"], found.judges["discriminator"] = self.adversarial_losses(
-                predicted, label, synthetic
-            )
+        self.add_losses_of_look(found, predicted, label, synthetic)
         return found
 
     def accumulate(self, batch: Batch) -> Measures:
@@ -99,12 +88,13 @@ class ErasingLearner(Learner):
 class PaperLearner(ErasingLearner):
     """EraseNet is judged in the new text's boxes, and D_text reads its features."""
 
-    DISCRIMINATOR_WIDTHS = PAPER_WIDTHS
-
     def __init__(self, network: nn.Module, settings: Settings, device: torch.device):
         super().__init__(network, settings, device)
         rate = settings.discriminator_learning_rate
         self.add_judge("text_discriminator", feature_text_discriminator(), rate)
+
+    def new_discriminator(self) -> nn.Module:
+        return LocalGlobalDiscriminator(PAPER_WIDTHS)
 
     def judged(self, planes: Planes) -> Tensor:
         return _synthetic(planes)

@@ -8,17 +8,29 @@ from typing import cast
 
 import torch
 from torch import Tensor, nn
-from torch.distributions import kl_divergence
+from torch.distributions import Normal
 
 from unletter.networks.inpainter import Inpainter
 from unletter_trainer.learning import losses
+from unletter_trainer.learning.discriminators import FeatureDiscriminator
 from unletter_trainer.learning.learner import Learner, Losses, Planes
 
 DIVERGENCE_WEIGHT = 0.03
 FREE_NATS = 0.2  # without these the decoder learns to ignore the latent, and all seeds agree
 
 
+def _divergence(posterior: Normal, prior: Normal) -> Tensor:
+    """Kullback and Leibler's. torch's own function cannot be compiled."""
+    ratio, shift = posterior.scale / prior.scale, (posterior.loc - prior.loc) / prior.scale
+    return (ratio.square() + shift.square() - 1) / 2 - ratio.log()
+
+
 class InpaintingLearner(Learner):
+    def new_discriminator(self) -> nn.Module:
+        if self.settings.uses_vgg_losses:
+            return FeatureDiscriminator()
+        return super().new_discriminator()
+
     def losses(self, planes: Planes) -> Losses:
         network, settings = cast(Inpainter, self.network), self.settings
         label, hole = planes["label"], planes["hole_mask"]
@@ -32,7 +44,7 @@ class InpaintingLearner(Learner):
                 hole,
                 torch.where(reconstructive | generative, drawn, prior.mean),
             )
-        # A fill drawn from the prior need not be the true one; only the discriminator judges it.
+        # A fill drawn from the prior need not be the true one; only its look is judged.
         compared = hole * ~generative
         own = {
             "reconstruction": settings.reconstruction_weight
@@ -40,15 +52,13 @@ class InpaintingLearner(Learner):
             + settings.log_error_weight
             * losses.log_error_loss(losses.prediction(fill, label, compared), label),
             "divergence": DIVERGENCE_WEIGHT
-            * kl_divergence(posterior, prior).mean().clamp(min=FREE_NATS),
+            * _divergence(posterior, prior).mean().clamp(min=FREE_NATS),
         }
-        judges = {}
-        if settings.adversarial_weight:
-            predicted = losses.prediction(fill, label, hole)
-            own["adversarial"], judges["discriminator"] = self.adversarial_losses(
-                predicted, label, hole
-            )
-        return Losses(own, judges, {})
+        found = Losses(own, {}, {})
+        self.add_losses_of_look(
+            found, losses.prediction(fill, label, hole), label, hole, generative
+        )
+        return found
 
     def shown(self, network: nn.Module, planes: Planes) -> tuple[Tensor, Tensor, Tensor]:
         label, hole = planes["label"], planes["hole_mask"]

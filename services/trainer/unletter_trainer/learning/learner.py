@@ -9,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.func import functional_call
 
 from unletter.networks.catalogue import load_state
 from unletter.networks.state import load_optimiser, optimiser_tensors, prefixed, without_prefix
+from unletter.networks.vgg import VggFeatures
 from unletter.training.batches import Batch
 from unletter.training.settings import Settings
 from unletter_trainer.learning import losses
@@ -37,7 +39,6 @@ class Losses(NamedTuple):
 
 
 class Learner(ABC):
-    DISCRIMINATOR_WIDTHS: tuple[int, ...] = COMPACT_WIDTHS
     LEAST_ERROR = 1e-5
     """Added to a held-out sample's square error, so that what nobody can see does not count."""
 
@@ -54,12 +55,15 @@ class Learner(ABC):
         if compiled:  # without Triton or a C compiler, it warns and runs as it is
             torch._dynamo.config.suppress_errors = True
         self._losses = torch.compile(self.losses, dynamic=False) if compiled else self.losses
+        self._vgg = VggFeatures.pretrained() if settings.uses_vgg_losses else None
+        if self._vgg:
+            self._vgg.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         if settings.adversarial_weight:
-            self.add_judge(
-                "discriminator",
-                LocalGlobalDiscriminator(self.DISCRIMINATOR_WIDTHS),
-                settings.discriminator_learning_rate,
-            )
+            rate = settings.discriminator_learning_rate
+            self.add_judge("discriminator", self.new_discriminator(), rate)
+
+    def new_discriminator(self) -> nn.Module:
+        return LocalGlobalDiscriminator(COMPACT_WIDTHS)
 
     @abstractmethod
     def losses(self, planes: Planes) -> Losses: ...
@@ -84,19 +88,39 @@ class Learner(ABC):
         planar = transferred(array, self.device).permute(0, 3, 1, 2).contiguous()
         return planar.float().div_(255)
 
-    def adversarial_losses(
-        self, fake: Tensor, real: Tensor, region: Tensor
-    ) -> tuple[Tensor, Tensor]:
-        """The network's weighted loss, and the discriminator's."""
-        judge = self.parts["discriminator"]
-        with self.autocast():
-            fooled = judge.requires_grad_(False)(fake, region)
-            scores = judge.requires_grad_(True)(
-                torch.cat([real, fake.detach()]), region.repeat(2, 1, 1, 1)
-            )
-        return self.settings.adversarial_weight * losses.adversarial_loss(
-            fooled
-        ), losses.hinge_loss(*scores.chunk(2))
+    def add_losses_of_look(
+        self,
+        found: Losses,
+        fake: Tensor,
+        real: Tensor,
+        region: Tensor,
+        is_free: Tensor | None = None,
+    ) -> None:
+        """The perceptual, style and adversarial losses, as far as they are asked for.
+
+        A sample that `is_free`, (N, 1, 1, 1), must only be like the real one in kind.
+        """
+        settings, maps, real_maps = self.settings, [], []
+        if self._vgg is not None:
+            with self.autocast():
+                maps, real_maps = self._vgg(fake), self._vgg(real)
+            bound = maps
+            if is_free is not None:
+                bound = [torch.where(is_free, *pair) for pair in zip(real_maps, maps, strict=True)]
+            perceptual = losses.perceptual_loss(bound, real_maps)
+            found.own["perceptual"] = settings.perceptual_weight * perceptual
+            found.own["style"] = settings.style_weight * losses.style_loss(maps, real_maps)
+        if settings.adversarial_weight:
+            judge, fakes, reals = self.parts["discriminator"], [fake, *maps], [real, *real_maps]
+            # Copies, since spectral normalisation writes to its buffers at each call.
+            held = {name: tensor.clone() for name, tensor in judge.named_buffers()}
+            held |= {name: tensor.detach() for name, tensor in judge.named_parameters()}
+            both = [torch.cat([a, b.detach()]) for a, b in zip(reals, fakes, strict=True)]
+            with self.autocast():
+                fooled = functional_call(judge, held, (region, *fakes))
+                scores = judge(region.repeat(2, 1, 1, 1), *both)
+            found.own["adversarial"] = settings.adversarial_weight * losses.adversarial_loss(fooled)
+            found.judges["discriminator"] = losses.hinge_loss(*scores.chunk(2))
 
     def micro_batches(self, batch: Batch, most: int = 4096) -> Iterator[Planes]:
         planes = {name: transferred(array, self.device) for name, array in batch.planes.items()}

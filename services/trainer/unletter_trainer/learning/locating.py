@@ -1,9 +1,11 @@
 """Learning to locate text, with PSENet's loss."""
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
 from unletter.networks.unet import doubled
+from unletter.training.settings import Settings
 from unletter_trainer.learning.learner import Learner, Losses, Planes
 from unletter_trainer.learning.losses import dice_loss, hard_examples
 
@@ -27,6 +29,11 @@ def _batch_dice(probability: Tensor, target: Tensor, counted: Tensor) -> Tensor:
 
 class LocatingLearner(Learner):
     LEAST_ERROR = 1e-3  # or samples without text would decide the score
+
+    def __init__(self, network: nn.Module, settings: Settings, device: torch.device):
+        if settings.whole_backbone:
+            network.requires_grad_(True)
+        super().__init__(network, settings, device)
 
     def losses(self, planes: Planes) -> Losses:
         with self.autocast():

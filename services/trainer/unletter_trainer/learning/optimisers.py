@@ -1,5 +1,6 @@
 """Optimisers and the learning-rate schedule."""
 
+from collections import defaultdict
 from functools import cache
 
 import torch
@@ -32,16 +33,16 @@ def _as_matrix(kernel: Tensor) -> Tensor:
     return kernel.permute(0, 2, 3, 1).view(len(kernel), -1)
 
 
-def _orthogonalised(matrix: Tensor) -> Tensor:
-    """With all its singular values near 1, by Keller Jordan's five quintic Newton-Schulz steps."""
-    if len(matrix) > matrix.shape[1]:
-        return _orthogonalised(matrix.T).T
-    matrix = matrix / matrix.norm().clamp(min=1e-7)
+def _orthogonalised(matrices: Tensor) -> Tensor:
+    """With singular values near 1, by Keller Jordan's five quintic Newton-Schulz steps."""
+    if matrices.shape[1] > matrices.shape[2]:
+        return _orthogonalised(matrices.mT).mT
+    matrices = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
     for _ in range(5):
-        square = matrix @ matrix.T
-        factor = square.addmm(square, square, beta=-4.775, alpha=2.0315)
-        matrix = matrix.addmm(factor, matrix, beta=3.4445)
-    return matrix
+        square = matrices @ matrices.mT
+        factor = square.baddbmm(square, square, beta=-4.775, alpha=2.0315)
+        matrices = matrices.baddbmm(factor, matrices, beta=3.4445)
+    return matrices
 
 
 class KernelMuon(torch.optim.Optimizer):
@@ -54,16 +55,22 @@ class KernelMuon(torch.optim.Optimizer):
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
         (group,) = self.param_groups
+        alike = defaultdict(list)  # a GPU takes as long over one small matrix as over many
         for kernel, matrix in zip(self._kernels, group["params"], strict=True):
-            if kernel.grad is None:
-                continue
-            slope = _as_matrix(kernel.grad)
-            mean = self.state[matrix].setdefault("momentum_buffer", torch.zeros_like(matrix))
-            ahead = slope.lerp(mean.lerp_(slope, 1 - MOMENTUM), MOMENTUM)
+            if kernel.grad is not None:
+                if not (state := self.state[matrix]):
+                    state["momentum_buffer"] = torch.zeros_like(matrix)
+                alike[matrix.shape].append((matrix, _as_matrix(kernel.grad), *state.values()))
+        for shape, members in alike.items():
+            matrices, slopes, means = map(list, zip(*members, strict=True))
+            torch._foreach_lerp_(means, slopes, 1 - MOMENTUM)
+            ahead = torch.stack(slopes).lerp_(torch.stack(means), MOMENTUM)
             change = _orthogonalised(ahead.bfloat16() if has_fast_bfloat16(ahead.device) else ahead)
             # This size is that of Adam's steps, so the two share a learning rate.
-            size = 0.2 * max(matrix.shape) ** 0.5
-            matrix.mul_(1 - group["lr"] * WEIGHT_DECAY).sub_(change, alpha=group["lr"] * size)
+            size = 0.2 * max(shape) ** 0.5
+            changes = change.to(torch.float32, memory_format=torch.contiguous_format).unbind()
+            torch._foreach_mul_(matrices, 1 - group["lr"] * WEIGHT_DECAY)
+            torch._foreach_sub_(matrices, changes, alpha=group["lr"] * size)
 
 
 def network_optimisers(network: nn.Module, settings: Settings) -> dict[str, torch.optim.Optimizer]:

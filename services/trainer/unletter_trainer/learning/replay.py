@@ -32,6 +32,8 @@ def _varied(planes: dict[str, Tensor], rng: np.random.Generator) -> Batch:
     for name in varied.keys() & PICTURES:
         recoloured = torch.stack([varied[name][..., channel] for channel in order], 3)
         varied[name] = 255 - recoloured if inverted else recoloured
+    if "hole_mask" in varied:  # any picture can have any hole
+        varied["hole_mask"] = varied["hole_mask"].roll(int(rng.integers(4096)), 0)
     return Batch(varied)
 
 

@@ -23,7 +23,7 @@ from unletter_trainer.learning.optimisers import rate_factor
 from unletter_trainer.learning.outcome import Outcome
 from unletter_trainer.learning.replay import Replay
 from unletter_trainer.learning.validation import Validation
-from unletter_trainer.run_folder import LEARNER, Position, RunFolder
+from unletter_trainer.run_folder import FORMAT_VERSION, LEARNER, Position, RunFolder
 from unletter_trainer.status import Activity, Status
 
 LOG_EVERY_STEPS, LOG_EVERY_S = 20, 15
@@ -50,7 +50,7 @@ class Trainer:
         resumed = run.position()
         position = resumed or Position(preset=settings.preset, fine_tuning=run.start.exists())
         self._position, position.settings = position, settings.model_dump()
-        position.format_version = 3
+        position.format_version = FORMAT_VERSION
         torch.manual_seed(settings.seed + position.step)
         self.learner = self._resumed_learner() if resumed else self._new_learner()
         run.forget_metrics_after(position.step)
