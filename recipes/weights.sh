@@ -39,7 +39,8 @@ for stage in "${@:4}"; do
     eraser-4) train_on_gpu "$runs/eraser-3.model" photos "${grounds[@]}" ;;
     unblender-1) train "${photos[@]}" --init random ;;
     unblender-2) train_on_gpu "$runs/unblender-1.model" "${photos[@]}" ;;
-    inpainter-1) train_on_gpu "$start/inpainter" "${photos[@]}" "${drawings[@]}" ;;
+    inpainter-1) train "${photos[@]}" "${drawings[@]}" --init "$start/inpainter" ;;
+    inpainter-2) train_on_gpu "$runs/inpainter-1.model" "${photos[@]}" "${drawings[@]}" ;;
     locator-1) train "${boxed[@]}" --init "$start/locator" ;;
     locator-2) train "${boxed[@]}" --init "$runs/locator-1.model" ;;
     locator-3) train_on_gpu "$runs/locator-2.model" "${boxed[@]}" ;;
