@@ -38,7 +38,9 @@ def _ground(kind: str, box: Box, photo: Path, rng: np.random.Generator) -> Image
     return image
 
 
-def _redacted(ground: Image.Image, box: Box, quality: int, rng: np.random.Generator) -> bytes:
+def _redacted(
+    ground: Image.Image, box: Box, kept: list[Region], quality: int, rng: np.random.Generator
+) -> bytes:
     image, file = ground.copy(), io.BytesIO()
     colour = tuple(rng.integers(0, 140, 3).tolist())
     ImageDraw.Draw(image).text((box.left + 2, box.top), f"{rng.integers(10**12):012}", colour, FONT)
@@ -46,7 +48,7 @@ def _redacted(ground: Image.Image, box: Box, quality: int, rng: np.random.Genera
 
     def edit(frame: Frame) -> None:
         (plane,) = frame.planes()
-        plane.put(*covered(plane.view, [Region(box.corners())], [], plane.blocks))
+        plane.put(*covered(plane.view, [Region(box.corners())], kept, plane.blocks))
 
     return rewrite_file(file.getvalue(), edit)
 
@@ -62,7 +64,10 @@ def main() -> None:
         for quality in (quality for quality in same for _ in range(given.count)):
             box = Box(0, 0, 112, 19).moved(*rng.integers((76, 46), (92, 62)).tolist())
             ground = _ground(kind, box, photos[rng.integers(len(photos))], rng)
-            same[quality] += len({_redacted(ground, box, quality, rng) for _ in range(2)}) == 1
+            words = (box.moved(side * box.width, 0) for side in (-1, 1) if kind == "beside")
+            kept = [Region(word.corners()) for word in words]
+            files = {_redacted(ground, box, kept, quality, rng) for _ in range(2)}
+            same[quality] += len(files) == 1
         print(kind, *(f"quality {quality}: {n} of {given.count};" for quality, n in same.items()))
 
 

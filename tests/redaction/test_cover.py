@@ -1,5 +1,6 @@
 """What is written must not depend on what a box held. These tests need no recogniser."""
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -22,10 +23,20 @@ def ruled(seed):
     return image
 
 
+def tuft(seed):
+    """A photo that is mostly plain sky, with a soft thing that reaches the box."""
+    image, rng = np.full((130, 260, 3), 240, np.float32), np.random.default_rng(seed)
+    y, x = np.ogrid[:130, :260]
+    fibres = cv2.GaussianBlur(rng.random((130, 260), np.float32), (0, 0), 1.5)
+    shade = (1 - np.hypot(x - 200, y - 62) / 45).clip(0) * fibres * 400
+    return (image - shade[..., None] * (0.8, 0.9, 1)).clip(0, 255).astype(np.uint8)
+
+
 GROUNDS = {
     "flat": lambda seed: np.full((130, 260, 3), gradient(seed, (1, 1))[0, 0]),
     "graded": lambda seed: gradient(seed, SIZE),
     "photographic": lambda seed: data.astronaut()[300 + 9 * seed :, 20 * seed :][:130, :260].copy(),
+    "tuft": tuft,
     "ruled": ruled,
 }
 TURNED = Image.Exif()

@@ -44,6 +44,15 @@ class _Place:
         unevenness = float(np.percentile(apart(fine, usual(picture, 21))[telling], 75)) - grain / 2
         return grain, unevenness < PHOTOGRAPHIC
 
+    def _among_tones(self, picture: np.ndarray, tainted: np.ndarray, grain: float) -> np.ndarray:
+        """Where much of the ground nearby lies in no square of one colour, as in a photo."""
+        telling, square = ~tainted & ~self.words, np.ones((9, 9), np.uint8)
+        fine = usual(np.where(tainted[..., None], interpolated(picture, ~tainted), picture), 5)
+        spread = cv2.erode(cv2.morphologyEx(fine, cv2.MORPH_GRADIENT, square), square)
+        toned = telling & (spread > PHOTOGRAPHIC + grain)
+        nearby, of = (cv2.blur(mask.astype(np.float32), (25, 25)) for mask in (toned, telling))
+        return nearby > of / 4
+
     def _covered(
         self,
         picture: np.ndarray,
@@ -86,7 +95,7 @@ class _Place:
         (brightness, colour), (near, far) = components, taints
         grain, is_drawn = roughness = self._roughness(brightness, near)
         # A photograph can spare the few pixels around the box.
-        wanted = ~self.hole & (is_drawn | self.words)
+        wanted = ~self.hole & (is_drawn & ~self._among_tones(brightness, near, grain) | self.words)
         brightness = self._covered(brightness, near, near & wanted, roughness, error)
         # A secret's colour bleeds far. So colour is kept only where brightness shows a thing that
         # does not come in from outside.
