@@ -23,7 +23,8 @@ test: .venv/.installed
 
 # Also the launcher over SSH, the image's build and half an hour of faults. It needs root.
 check-deployment: .venv/.installed
-	PIP_ARGS='$(PIP_ARGS)' $(BIN)/pytest -m '' -rA tests/deployment tests/trainer/job/test_faults.py
+	PIP_ARGS='$(PIP_ARGS)' $(BIN)/pytest -m '' -rA tests/deployment tests/trainer/job/test_faults.py \
+		tests/test_benchmarks.py
 
 bench: .venv/.installed
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)

@@ -12,6 +12,8 @@ from unletter.runtime.console import say
 
 PARTS = {
     "warm": erasing.warm,
+    "pages": erasing.pages,
+    "choices": erasing.choices,
     "cold": erasing.cold,
     "http": erasing.http,
     "folder": erasing.folder,

@@ -10,12 +10,13 @@ from statistics import median
 from typing import Any
 
 import httpx
+import numpy as np
 from PIL import Image
 
 from benchmarks import baselines, inputs
 from benchmarks.inputs import Bench
 from benchmarks.measuring import Row, cost, ms, seconds_each, unletter
-from unletter import Eraser
+from unletter import Eraser, Selection
 from unletter.runtime.threads import usable_cores
 
 
@@ -27,16 +28,47 @@ def warm(bench: Bench) -> Iterator[Row]:
     works: dict[str, baselines.Erase] = {name: _eraser(name).erase for name in bench.detectors}
     if "auto" in works:
         works["OCR + Telea"] = baselines.ocr_and_telea()
-    times = seconds_each(works, bench.posters, bench.size(5, 1))
+    times = seconds_each(works, bench.posters, bench.size(3, 1))
     few = bench.posters[: bench.size(3, 1)]
     times |= seconds_each({"EraseNet": baselines.erasenet()}, few, bench.size(3, 1))
     peers = [name for name in times if name not in bench.detectors]
     for name in peers:
         yield Row(f"A poster: {name}", ms(times[name]))
-    targets = {"builtin": "2× OCR + Telea, 20× EraseNet", "auto": "8× EraseNet"}
+    targets = {"builtin": "2.5× OCR + Telea", "auto": "1.2× OCR + Telea"}
     for name in bench.detectors:
         ratios = ", ".join(f"{times[peer] / times[name]:.1f}× {peer}" for peer in peers)
         yield Row(f"A poster, Python, `{name}`", ms(times[name]), ratios, targets[name])
+
+
+def pages(bench: Bench) -> Iterator[Row]:
+    if "auto" not in bench.detectors:
+        return
+    works: dict[str, baselines.Erase] = {"own": Eraser().erase, "peer": baselines.ocr_and_telea()}
+    drawn = {"A comic page": inputs.comic(), "A 1080p screenshot": inputs.screenshot(1920, 1080)}
+    for name, page in drawn.items():
+        side = bench.size(max(page.shape), 240)
+        times = seconds_each(works, [page[:side, :side].copy()], bench.size(3, 1))
+        ratio = f"{times['peer'] / times['own']:.1f}× OCR + Telea"
+        yield Row(f"{name}, Python, `auto`", f"{times['own']:.2f} s", ratio, "1.5×")
+
+
+def choices(bench: Bench) -> Iterator[Row]:
+    eraser, sizes = _eraser(bench.detectors[-1]), [(640, 360), (1920, 1080)]
+    small, large = (
+        inputs.screenshot(*size) for size in ([(320, 200)] * 2 if bench.quick else sizes)
+    )
+    stroke = np.zeros((360, 640), bool)
+    stroke[80:100, 30:200] = True
+    works: dict[str, baselines.Erase] = {
+        "`--overlay`": partial(eraser.erase, selection=Selection(overlay=True)),
+        "A brush stroke": partial(eraser.process, selection=Selection(brush=stroke), found=[]),
+    }
+    if eraser.detector != "builtin":
+        works["`--redact`"] = partial(eraser.process, selection=Selection(redact=["email"]))
+    few, many = (seconds_each(works, [page], bench.size(3, 1)) for page in (small, large))
+    for name in works:
+        ratio = f"{many[name] / few[name]:.1f}× the time of 360p"
+        yield Row(f"{name} on a 1080p screenshot, Python", ms(many[name]), ratio, "at most 9×")
 
 
 def cold(bench: Bench) -> Iterator[Row]:
@@ -47,8 +79,8 @@ def cold(bench: Bench) -> Iterator[Row]:
     for name in bench.detectors:
         files = bench.folder / "posters/000.png", "-o", bench.folder / "cold.png"
         own = seconds(unletter("erase", *files, "--detector", name))
-        ratio, target = f"{own / torch:.2f} of `import torch`", "under 1" * (name == "builtin")
-        yield Row(f"A poster, cold command, `{name}`", f"{own:.2f} s", ratio, target)
+        ratio, target = f"{own / torch:.2f} of `import torch`", "1" if name == "builtin" else "1.5"
+        yield Row(f"A poster, cold command, `{name}`", f"{own:.2f} s", ratio, f"under {target}")
 
 
 def http(bench: Bench) -> Iterator[Row]:
