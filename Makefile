@@ -1,19 +1,20 @@
-PYTHON ?= python3
+PYTHON ?= python3.14
 BIN := .venv/bin
 
-.PHONY: demo test check-deployment bench lint stubs
+.PHONY: demo test check-deployment bench peer lint stubs
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
 	$(BIN)/pip install --quiet --editable '.[dev]' $(PIP_ARGS)
-	@$(BIN)/python -c 'import cv2' 2>/dev/null || $(MAKE) --no-print-directory opencv-libraries
 	touch $@
 
-.PHONY: opencv-libraries
-opencv-libraries:
-	@echo 'OpenCV needs libGL and GLib; installing them with apt-get.'
-	$(if $(filter 0,$(shell id -u)),,sudo) sh -c 'apt-get update -qq && apt-get install -y -qq libgl1 libglib2.0-0'
+# PaddleOCR's own package, to compare with. Its OpenCV needs libGL and GLib.
+peer: .venv/peer/.installed
+.venv/peer/.installed: | .venv/.installed
+	$(PYTHON) -m venv .venv/peer
+	.venv/peer/bin/pip install --quiet 'paddleocr>=3.8,<4' onnxruntime
+	touch $@
 
 demo: .venv/.installed
 	$(BIN)/python examples/demo.py demo
@@ -26,7 +27,7 @@ check-deployment: .venv/.installed
 	PIP_ARGS='$(PIP_ARGS)' $(BIN)/pytest -m '' -rA tests/deployment tests/trainer/job/test_faults.py \
 		tests/test_benchmarks.py
 
-bench: .venv/.installed
+bench: peer
 	$(BIN)/python -m benchmarks $(BENCH_ARGS)
 
 lint: .venv/.installed

@@ -1,17 +1,16 @@
 """What erasing is compared with. Both use every core."""
 
-import os
 from collections.abc import Callable
 
 import cv2
 import numpy as np
 import torch
 
+from benchmarks.peer import Peer
 from unletter.finding.line import READ
-from unletter.finding.ocr import DETECTOR, MAX_SIDE, RECOGNISER, model_folders
+from unletter.finding.ocr import MAX_SIDE, model_folders
 from unletter.imaging.regions import Box, Region, region_mask, upright_crop
 from unletter.networks.erasenet import EraseNet
-from unletter.runtime.threads import usable_cores
 
 Erase = Callable[[np.ndarray], object]
 
@@ -31,24 +30,12 @@ def erasenet() -> Erase:
 
 def ocr_and_telea() -> Erase:
     """PP-OCRv6 small finds and reads the text, and OpenCV fills the boxes that it could read."""
-    os.environ["PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK"] = "True"
-    from paddleocr import TextDetection, TextRecognition
-
-    detector, recogniser = (
-        kind(
-            model_name=name,
-            model_dir=str(model_folders()[name]),
-            engine="onnxruntime",
-            engine_config={"intra_op_num_threads": usable_cores()},
-        )
-        for kind, name in ((TextDetection, DETECTOR), (TextRecognition, RECOGNISER))
-    )
+    peer = Peer(model_folders())
 
     def erase(image: np.ndarray) -> object:
-        (found,) = detector.predict(image, limit_side_len=MAX_SIDE, limit_type="max")
-        boxes = [Region(np.array(box, np.float32)) for box in found["dt_polys"]]
-        lines = recogniser.predict([upright_crop(image, box) for box in boxes]) if boxes else []
-        read = (box for box, line in zip(boxes, lines, strict=True) if line["rec_score"] >= READ)
+        boxes = [*map(Region, peer.detect(image, MAX_SIDE))]
+        lines = peer.read([upright_crop(image, box) for box in boxes])
+        read = (box for box, (_, score) in zip(boxes, lines, strict=True) if score >= READ)
         return cv2.inpaint(image, region_mask(read, Box.of(image)), 3, cv2.INPAINT_TELEA)
 
     return erase

@@ -13,7 +13,7 @@ import httpx
 import numpy as np
 from PIL import Image
 
-from benchmarks import baselines, inputs
+from benchmarks import baselines, inputs, peer
 from benchmarks.inputs import Bench
 from benchmarks.measuring import Row, cost, ms, seconds_each, unletter
 from unletter import Eraser, Selection
@@ -26,7 +26,7 @@ def _eraser(detector: Any) -> Eraser:
 
 def warm(bench: Bench) -> Iterator[Row]:
     works: dict[str, baselines.Erase] = {name: _eraser(name).erase for name in bench.detectors}
-    if "auto" in works:
+    if "auto" in works and peer.PYTHON.exists():
         works["OCR + Telea"] = baselines.ocr_and_telea()
     times = seconds_each(works, bench.posters, bench.size(3, 1))
     few = bench.posters[: bench.size(3, 1)]
@@ -36,12 +36,12 @@ def warm(bench: Bench) -> Iterator[Row]:
         yield Row(f"A poster: {name}", ms(times[name]))
     targets = {"builtin": "2.5× OCR + Telea", "auto": "1.2× OCR + Telea"}
     for name in bench.detectors:
-        ratios = ", ".join(f"{times[peer] / times[name]:.1f}× {peer}" for peer in peers)
+        ratios = ", ".join(f"{times[other] / times[name]:.1f}× {other}" for other in peers)
         yield Row(f"A poster, Python, `{name}`", ms(times[name]), ratios, targets[name])
 
 
 def pages(bench: Bench) -> Iterator[Row]:
-    if "auto" not in bench.detectors:
+    if "auto" not in bench.detectors or not peer.PYTHON.exists():
         return
     works: dict[str, baselines.Erase] = {"own": Eraser().erase, "peer": baselines.ocr_and_telea()}
     drawn = {"A comic page": inputs.comic(), "A 1080p screenshot": inputs.screenshot(1920, 1080)}

@@ -98,7 +98,7 @@ def paper_step(bench: Bench) -> Iterator[Row]:
         learner = PaperLearner(EraseNet(), chosen, device)
         if plain:
             learner.mixed_precision = False
-            learner.parts.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+            learner.parts.to(memory_format=torch.contiguous_format)
         for steps in (bench.size(3, 1), bench.size(8, 1)):  # the first round warms up
             started = time.perf_counter()
             *_, last = (learner.step(batch) for _ in range(steps))

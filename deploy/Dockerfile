@@ -1,11 +1,11 @@
 # Build from the checkout's root: docker build -f deploy/Dockerfile -t unletter .
-ARG BASE=debian:bookworm-slim
+ARG BASE=python:3.14-slim-bookworm
 FROM ${BASE}
 
 # KubeRay's probes need wget.
 RUN apt-get update \
  && apt-get install -y --no-install-recommends \
-      ca-certificates g++ libgl1 libglib2.0-0 python3-dev python3-venv wget \
+      ca-certificates g++ wget \
       fonts-arphic-ukai fonts-bebas-neue fonts-comic-neue fonts-dancingscript fonts-dejavu-core \
       fonts-ebgaramond fonts-lato fonts-liberation2 fonts-lobster fonts-mplus fonts-noto-cjk \
       fonts-noto-core fonts-open-sans fonts-roboto-unhinted fonts-urw-base35 \

@@ -27,7 +27,7 @@ from unletter_trainer.learning.trainer import Trainer
 from unletter_trainer.run_folder import RunFolder
 
 SHOW_EVERY_S = 20
-INHERITED: list["ForkedFeed"] = []
+INHERITED: list[ForkedFeed] = []
 
 
 def _made(number: int, slot: int) -> Batch:

@@ -89,9 +89,10 @@ class Host:
             "--dir",
             "/run/sshd",
         ]
-        programs = {
-            place: place for place in (sys.prefix, sys.base_prefix, Path(__file__).parents[1])
-        }
+        places = (
+            Path(p).resolve() for p in (sys.prefix, sys.base_prefix, Path(__file__).parents[1])
+        )
+        programs = {place: place for place in places}
         for target, source in (own | (programs if self.root == Path("/") else {}) | mounts).items():
             words += ["--dir", Path(target).parent, "--bind", source, target]
         words += ["--clearenv", "--chdir", "/home/user"]

@@ -1,8 +1,8 @@
 # Your own machines as a cluster. Fill in the addresses and the user, then from the checkout's root:
 #   unletter ray up deploy/ray/cluster.yaml
 #   unletter ray submit deploy/ray/cluster.yaml deploy/ray/train.py -- /shared/posters -o /shared/run
-# Each machine needs SSH, rsync, Python with venv, libGL, GLib and fonts. Ray needs the same release
-# of Python and of itself on all of them, so both are named below.
+# Each machine needs SSH, rsync, Python 3.14 with venv, and fonts. Ray needs the same release of
+# Python and of itself on all of them, so both are named below.
 cluster_name: unletter
 provider:
   type: local
@@ -23,7 +23,7 @@ rsync_exclude: [__pycache__]
 setup_commands:
   - >-
     command -v unletter && ! test -d ~/unletter/venv || {
-    python3.11 -m venv ~/unletter/venv &&
+    python3.14 -m venv ~/unletter/venv &&
     ~/unletter/venv/bin/pip install -q "$HOME/unletter[train]" ray==2.61.0 &&
     { grep -qs unletter/venv ~/.bashrc || echo 'PATH=~/unletter/venv/bin:$PATH' >>~/.bashrc; }; }
 head_start_ray_commands:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import TypeVar, overload
+from typing import overload
 
 import numpy as np
 from PIL import Image
@@ -20,7 +20,6 @@ from unletter.selection import Selection
 from unletter.stills import EVERYTHING, FilePath, Result, StillEraser
 from unletter.video.film import Film, VideoResult, erased_animation, selection_for_video
 
-Picture = TypeVar("Picture", bytes, Image.Image, np.ndarray)
 Note = Callable[[Frame, Plane, Result], object]
 
 
@@ -98,11 +97,11 @@ class Eraser(StillEraser):
         self, image: FilePath, selection: Selection = ..., *, strip_metadata: bool = ...
     ) -> Image.Image: ...
     @overload
-    def erase(
+    def erase[Picture: (bytes, Image.Image, np.ndarray)](
         self, image: Picture, selection: Selection = ..., *, strip_metadata: bool = ...
     ) -> Picture: ...
 
-    def erase(
+    def erase[Picture: (bytes, Image.Image, np.ndarray)](
         self,
         image: Picture | FilePath,
         selection: Selection = EVERYTHING,
@@ -139,9 +138,13 @@ def _default_eraser() -> Eraser:
 @overload
 def erase(image: FilePath, selection: Selection = ...) -> Image.Image: ...
 @overload
-def erase(image: Picture, selection: Selection = ...) -> Picture: ...
+def erase[Picture: (bytes, Image.Image, np.ndarray)](
+    image: Picture, selection: Selection = ...
+) -> Picture: ...
 
 
-def erase(image: Picture | FilePath, selection: Selection = EVERYTHING) -> Picture | Image.Image:
+def erase[Picture: (bytes, Image.Image, np.ndarray)](
+    image: Picture | FilePath, selection: Selection = EVERYTHING
+) -> Picture | Image.Image:
     """`Eraser().erase`, with the shipped models loaded on the first call and kept."""
     return _default_eraser().erase(image, selection)

@@ -21,7 +21,7 @@ TOUCHED, SPARED = 0.03, 0.6
 def parse_box(text: str) -> Box:
     try:
         return Box(*map(int, text.split(",")))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise UsageError(f"a region is X1,Y1,X2,Y2 in whole pixels, not {text!r}") from None
 
 
@@ -97,7 +97,7 @@ class Selection:
         by_frame = self.spare if isinstance(self.spare, Mapping) else {0: self.spare}
         return by_frame.get(frame, ())
 
-    def for_frame(self, number: int) -> "Selection":
+    def for_frame(self, number: int) -> Selection:
         """As it applies to that frame, taken as a picture of its own."""
         return replace(self, spare=self.spared_in(number))
 

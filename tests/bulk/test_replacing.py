@@ -161,7 +161,7 @@ def test_whatever_reads_a_report_of_0_2_0_reads_todays(old_output, erase):
         if isinstance(old, dict):
             return all(name in new and holds(new[name], value) for name, value in old.items())
         if isinstance(old, list):
-            return bool(new) == bool(old) and all(map(holds, new, old))
+            return bool(new) == bool(old) and all(map(holds, new, old, strict=False))
         return type(new) is type(old)
 
     erase("in -o fresh --report r.json")

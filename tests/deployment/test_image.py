@@ -1,8 +1,9 @@
-"""The Dockerfile, built with buildah on a debootstrap base, and the services run from it."""
+"""The Dockerfile, built by buildah on debootstrap and this Python, and its services."""
 
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,7 @@ def image_root(tmp_path):
 
     root = Path(buildah("mount", base := buildah("from", "scratch")))
     subprocess.run(["debootstrap", "--variant=minbase", "bookworm", root], check=True)
+    shutil.copytree(sys.base_prefix, root / "usr/local", symlinks=True, dirs_exist_ok=True)
     if AUTHORITIES.is_dir():  # the build is to trust what this machine trusts
         shutil.copytree(AUTHORITIES, root / AUTHORITIES.relative_to("/"))
     buildah("commit", "--rm", base, "base")

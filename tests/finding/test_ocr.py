@@ -1,12 +1,11 @@
-import os
-
 import cv2
 import numpy as np
 import pytest
+from benchmarks import peer
 
 from pictures import lettered
 from unletter import Selection
-from unletter.finding.ocr import DETECTOR, RECOGNISER, Ocr
+from unletter.finding.ocr import Ocr
 from unletter.imaging.regions import Region, share_inside, upright_crop
 
 TEXTS = ["Summer Sale Today", "Call 555 0142", "ann@example.com, 9:30"]
@@ -18,27 +17,21 @@ def ocr(ocr_models):
     return Ocr()
 
 
+@pytest.mark.skipif(not peer.PYTHON.exists(), reason="`make peer` installs the paddleocr package")
 def test_boxes_and_words_are_those_of_paddleocr(ocr, ocr_models):
-    os.environ["PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK"] = "True"
-    from paddleocr import TextDetection, TextRecognition
-
-    detector, recogniser = (
-        kind(model_name=name, model_dir=str(ocr_models[name]), engine="onnxruntime", device="cpu")
-        for kind, name in ((TextDetection, DETECTOR), (TextRecognition, RECOGNISER))
-    )
+    paddle = peer.Peer(ocr_models)
     for seed, degrees in enumerate((0, 5)):
         image = lettered(seed, (416, 256), LINES).image
         tilt = cv2.getRotationMatrix2D((208, 128), degrees, 1)
         image = cv2.warpAffine(image, tilt, (416, 256), borderMode=cv2.BORDER_REPLICATE)
         bgr = np.ascontiguousarray(image[..., ::-1])
-        (found,) = detector.predict(bgr, limit_side_len=1600, limit_type="max")
         theirs, ours = (
             sorted(boxes, key=lambda box: box.box.top)
-            for boxes in ([Region(np.float32(p)) for p in found["dt_polys"]], ocr.detect(image))
+            for boxes in (map(Region, paddle.detect(bgr, 1600)), ocr.detect(image))
         )
         for first, second in zip(theirs, ours, strict=True):
             assert min(share_inside(first, [second]), share_inside(second, [first])) > 0.85
-        words = [r["rec_text"] for r in recogniser.predict([upright_crop(bgr, b) for b in theirs])]
+        words = [text for text, _ in paddle.read([upright_crop(bgr, b) for b in theirs])]
         assert [ocr.read(image, box).text for box in ours] == words == TEXTS
 
 

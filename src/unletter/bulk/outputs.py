@@ -37,7 +37,7 @@ class Output:
     """The fingerprint of what was there when the task was planned."""
 
     @staticmethod
-    def of(path: Path, key: Path, source: Path) -> "Output":
+    def of(path: Path, key: Path, source: Path) -> Output:
         is_in_place = path.exists() and _entry(path) in (_entry(source), source.resolve())
         # In place, a link stays and the file that it leads to is erased.
         path = source.resolve() if is_in_place else path

@@ -35,7 +35,7 @@ BYTES_PER_PROCESS = 1.5e9
 BYTES_PER_PIXEL = 60
 MAX_DEFAULT_PROCESSES = 16
 Tasks = Iterator[Task | None]
-Records = Generator[Record | None, None, None]
+Records = Generator[Record | None]
 """One for each task, and None for None. Closing it waits for the tasks that are under way."""
 Pool = Callable[[Tasks], Records]
 MakeEraser = Callable[..., Eraser]

@@ -102,7 +102,7 @@ class Runner:
             return failure_record(error)
         return record
 
-    def records(self) -> Generator[Record, None, None]:
+    def records(self) -> Generator[Record]:
         """One for each job, in the plan's order. Closing it leaves no draft behind."""
         planned: deque[tuple[Job, Task | Record]] = deque()
 

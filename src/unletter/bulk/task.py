@@ -31,7 +31,7 @@ def _mask(path: Path, state: str) -> np.ndarray:
 
 def _union(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Of masks that may differ in size, with their top left corners together."""
-    union = np.zeros(np.maximum(first.shape, second.shape), np.uint8)
+    union = np.zeros([*map(max, first.shape, second.shape, strict=True)], np.uint8)
     for mask in (first, second):
         union[Box.of(mask).slices] |= mask
     return union

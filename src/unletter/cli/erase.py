@@ -42,7 +42,7 @@ def add_model_arguments(parser: ArgumentParser) -> None:
     )
 
 
-def eraser_from(arguments: Namespace) -> "Eraser":
+def eraser_from(arguments: Namespace) -> Eraser:
     from unletter.eraser import Eraser
 
     with warnings.catch_warnings(record=True) as caught:
@@ -176,7 +176,7 @@ def _check_side_files(arguments: Namespace) -> None:
             raise UsageError(str(error)) from error
 
 
-def _settings(arguments: Namespace, eraser: "Eraser") -> object:
+def _settings(arguments: Namespace, eraser: Eraser) -> object:
     """All that decides a result, so that a second run knows what it may skip."""
     given = {
         name: str(value) for name, value in vars(arguments).items() if name not in NOT_SETTINGS
@@ -184,7 +184,7 @@ def _settings(arguments: Namespace, eraser: "Eraser") -> object:
     return [version("unletter"), given, eraser.identity()]
 
 
-def _pool(arguments: Namespace, eraser: "Eraser", options: "Options", plan: "Plan") -> "Pool":
+def _pool(arguments: Namespace, eraser: Eraser, options: Options, plan: Plan) -> Pool:
     from unletter.bulk import pools
 
     folders = {name: getattr(arguments, name) for name in ("model", "locator", "unblender")}
@@ -208,7 +208,7 @@ def _pool(arguments: Namespace, eraser: "Eraser", options: "Options", plan: "Pla
     return partial(pools.in_threads, eraser, options)
 
 
-def _ledger_folder(arguments: Namespace, plan: "Plan") -> Path | None:
+def _ledger_folder(arguments: Namespace, plan: Plan) -> Path | None:
     """A file that is named is replaced unasked, except by a dry run, which must know its own."""
     if not plan.is_single:
         return arguments.output

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
-from typing import TypeVar
 
 import numpy as np
 
@@ -23,7 +22,6 @@ from unletter.runtime.console import say
 ILLEGIBLE = "###"
 LABEL_LIST = "Label.txt"
 HEAD_BYTES = 2**16
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -92,7 +90,7 @@ def _label_list(folder: Path, names: Names) -> Path | None:
     return path if path and (path.name == LABEL_LIST or _begins_like('"points"', path)) else None
 
 
-def _parse_lines(path: Path, parse: Callable[[str], T]) -> list[T]:
+def _parse_lines[T](path: Path, parse: Callable[[str], T]) -> list[T]:
     try:
         lines = re.split(r"\r\n?|\n", _text(path.read_bytes()))
     except UnicodeDecodeError as error:

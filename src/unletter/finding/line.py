@@ -43,7 +43,7 @@ class Reading(NamedTuple):
         is_sure = np.array([*map(str.isalnum, self.text)], bool) & (self.chances >= READ)
         return (start + np.outer(self.places[is_sure], end - start)).tolist()
 
-    def part(self, start: int, end: int) -> "Reading":
+    def part(self, start: int, end: int) -> Reading:
         """Of those characters. The rectangle ends halfway to the next ones."""
         edges = np.r_[0, (self.places[1:] + self.places[:-1]) / 2, 1].clip(0, 1)
         first, last = edges[start], max(edges[end], edges[start] + 1e-3)
@@ -83,7 +83,7 @@ class Line(Region):
         ).thickness
 
     @classmethod
-    def of(cls, region: Region) -> "Line":
+    def of(cls, region: Region) -> Line:
         return region if isinstance(region, cls) else cls(region.polygon, region.text, region.score)
 
     @property

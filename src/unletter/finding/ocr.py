@@ -211,7 +211,7 @@ class Ocr:
         sureness = chances[steps, best[steps]]
         rivals = np.maximum.reduceat(chances[:, self._figures], steps)
         bold = np.where(rivals.max(1) > HALF_SEEN, self._figures[rivals.argmax(1)], best[steps])
-        rows = [*zip(steps, best[steps], bold, sureness, strict=True)]
+        rows: list[tuple[Any, ...]] = [*zip(steps, best[steps], bold, sureness, strict=True)]
         space = len(self.alphabet) - 1
         rows += [(step, space, space, 1) for step in self._lost_spaces(chances, steps)]
         places, letters, figures, each = map(np.array, zip(*sorted(rows), strict=True))

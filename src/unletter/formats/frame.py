@@ -49,7 +49,7 @@ class Frame:
         self.written = np.zeros(self.pixels.shape[:2], bool)
 
     @staticmethod
-    def of_array(pixels: np.ndarray, **fields: Any) -> "Frame":
+    def of_array(pixels: np.ndarray, **fields: Any) -> Frame:
         """Grey or RGB, with or without alpha. The pixels are shared, not copied."""
         if (
             pixels.dtype not in (np.uint8, np.uint16)
@@ -114,7 +114,7 @@ class Frame:
         if has_alpha:
             self._plane(CHANNELS[self.colours], fitted=False).put(picture[..., [3, 3, 3]], mask)
 
-    def take_from(self, original: "Frame", where: np.ndarray) -> None:
+    def take_from(self, original: Frame, where: np.ndarray) -> None:
         """Undo all changes where the upright bool mask is set."""
         self.upright(self.pixels)[where] = original.upright(original.pixels)[where]
         self.upright(self.written)[where] = False

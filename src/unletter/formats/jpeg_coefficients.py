@@ -8,6 +8,7 @@ the process at an error here: give it only files that `can_transcode`, and that 
 import ctypes
 import locale
 import os
+import sys
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -24,6 +25,7 @@ from unletter.formats.jpeg_segments import Header, Part, frame_header, parts_of,
 GREY, RGB, YCC, CMYK, YCCK = range(1, 6)  # libjpeg's numbers for the colour spaces
 SEQUENTIAL_BUILD, PROGRESSIVE_BUILD = "turbo210", "mozjpeg403"  # each writes only its own kind
 OPTIMISE_TABLES = 1 << 6
+MFD_CLOEXEC = 1
 MAX_BLOCKS_IN_UNIT, MAX_COEFFICIENT = 10, 1023
 
 
@@ -39,8 +41,10 @@ def _library(build: str) -> ctypes.CDLL | None:
 @contextmanager
 def _file(content: bytes = b"") -> Iterator[Path]:
     """The library takes only paths. On Linux this one leads to memory."""
-    if hasattr(os, "memfd_create"):
-        with os.fdopen(os.memfd_create("jpeg"), "wb") as file:
+    if sys.platform == "linux":
+        # Not `os.memfd_create`, which conda's builds of Python lack.
+        descriptor = ctypes.CDLL(None).memfd_create(b"jpeg", MFD_CLOEXEC)
+        with os.fdopen(descriptor, "wb") as file:
             file.write(content)
             file.flush()
             yield Path(f"/proc/self/fd/{file.fileno()}")

@@ -61,7 +61,7 @@ class Header:
     components: list[Component]
 
     @staticmethod
-    def of(part: Part) -> "Header":
+    def of(part: Part) -> Header:
         precision, height, width, count = struct.unpack_from(">BHHB", part.payload)
         fields = struct.iter_unpack("3B", part.payload[6 : 6 + 3 * count])
         components = [Component(label, *divmod(factors, 16)) for label, factors, _ in fields]

@@ -21,7 +21,7 @@ class Levels:
     """The largest that can be stored."""
 
     @staticmethod
-    def fitted(channels: np.ndarray, peak: int) -> "Levels":
+    def fitted(channels: np.ndarray, peak: int) -> Levels:
         """For (H, W, C) samples. Only bright areas wider than a stroke count as the picture."""
         if peak <= 255:
             return Levels(peak, peak)

@@ -64,7 +64,7 @@ class PilFrame(Frame):
     """If `pixels` are a conversion of it, as for a palette."""
 
     @staticmethod
-    def of_image(image: Image.Image, number: int = 0) -> "PilFrame":
+    def of_image(image: Image.Image, number: int = 0) -> PilFrame:
         check_pixels(image.width * image.height)
         image.load()  # first, because a TIFF loses its orientation as it is turned upright
         is_keyed = "transparency" in image.info and image.mode in ("L", "RGB")

@@ -57,7 +57,7 @@ def sniffed_container(source: Path | bytes) -> Container | None:
     return next((known for known in CONTAINERS if known.recognises(head)), None)
 
 
-def open_video(path: Path) -> "Video":
+def open_video(path: Path) -> Video:
     with decoding():
         container = sniffed_container(path)
     if not container:
@@ -70,7 +70,7 @@ def open_video(path: Path) -> "Video":
     return Video(path, container)
 
 
-def open_file(path: Path) -> "Document | Video":
+def open_file(path: Path) -> Document | Video:
     with decoding():
         is_video = sniffed_container(path) or (named_container(path) and not sniffed_format(path))
     return open_video(path) if is_video else open_document(path)

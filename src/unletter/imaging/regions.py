@@ -33,13 +33,13 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.top, self.bottom), slice(self.left, self.right)
 
-    def grown(self, margin: int) -> "Box":
+    def grown(self, margin: int) -> Box:
         return Box(self.left - margin, self.top - margin, self.right + margin, self.bottom + margin)
 
-    def moved(self, x: int, y: int) -> "Box":
+    def moved(self, x: int, y: int) -> Box:
         return Box(self.left + x, self.top + y, self.right + x, self.bottom + y)
 
-    def within(self, other: "Box") -> "Box":
+    def within(self, other: Box) -> Box:
         """The part that lies in `other`; without width or height if there is none."""
         left, top = max(self.left, other.left), max(self.top, other.top)
         right, bottom = min(self.right, other.right), min(self.bottom, other.bottom)
@@ -50,17 +50,17 @@ class Box(NamedTuple):
         return self.width * self.height
 
     @classmethod
-    def of(cls, image: np.ndarray) -> "Box":
+    def of(cls, image: np.ndarray) -> Box:
         return cls(0, 0, image.shape[1], image.shape[0])
 
     @classmethod
-    def of_mask(cls, mask: np.ndarray) -> "Box":
+    def of_mask(cls, mask: np.ndarray) -> Box:
         """Around what is set in it."""
         left, top, width, height = cv2.boundingRect(mask)
         return cls(left, top, left + width, top + height)
 
     @classmethod
-    def around(cls, points: np.ndarray) -> "Box":
+    def around(cls, points: np.ndarray) -> Box:
         left, top, width, height = cv2.boundingRect(np.asarray(points, np.float32))
         return cls(left, top, left + width, top + height)
 

@@ -80,7 +80,7 @@ class EraseNet(nn.Module):
         )
         widths = (256, 128, 64, 32)
         self.laterals = nn.ModuleList(map(lateral, widths))
-        self.decoder = nn.ModuleList(map(upsampling, (512, 512, 256, 128), widths))
+        self.decoder = nn.ModuleList(map(upsampling, (512, 512, 256, 128), widths, strict=True))
         self.coarse_heads = nn.ModuleList(
             [
                 nn.Sequential(nn.Upsample(scale_factor=2), nn.Conv2d(64, 3, 3, padding=1)),

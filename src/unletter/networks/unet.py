@@ -108,7 +108,7 @@ class UNet(nn.Module):
             Surroundings(eighth, sixteenth, further.sixteenth) if sixteenth else nn.Identity()
         )
         self.deeper = nn.Sequential(*[Residual(quarter)] if sixteenth else [])
-        self.further = nn.ModuleList(map(_residuals, widths, further))
+        self.further = nn.ModuleList(map(_residuals, widths, further[:3], strict=True))
 
     def forward(
         self, planes: Tensor, condition: Tensor | None = None, hints: Tensor | None = None

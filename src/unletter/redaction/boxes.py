@@ -140,7 +140,7 @@ class _Band:
         thirds = [np.abs(np.median(third, 0)) for third in np.array_split(tones.mean(2), 3)]
         is_edge = np.max(thirds, 0) > FAINTEST_EDGE + 1.5 * strip.noise
         ruled = self.is_ruled[::way][start:stop]
-        return next(iter(start + np.flatnonzero(is_edge | (ruled[:1] & ~ruled))), None)
+        return next(iter((start + np.flatnonzero(is_edge | (ruled[:1] & ~ruled))).tolist()), None)
 
     def far_end(self, last: int, other: int | None, way: int) -> int:
         """The box's last column: to the right if `way` is 1, and to the left if it is -1.

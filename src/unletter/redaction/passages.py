@@ -22,7 +22,7 @@ class Piece(NamedTuple):
     start: int
     end: int
 
-    def overlaps(self, other: "Piece") -> bool:
+    def overlaps(self, other: Piece) -> bool:
         return self.line is other.line and self.start < other.end and other.start < self.end
 
 

@@ -120,4 +120,6 @@ def is_unread(line: Line) -> bool:
         return False
     shown = reading.chances[[character != " " for character in reading.text]]
     stretch = min(len(shown), STRETCH)
-    return not stretch or np.convolve(shown, np.ones(stretch) / stretch, "valid").min() < LEGIBLE
+    if not stretch:
+        return True
+    return float(np.convolve(shown, np.ones(stretch) / stretch, "valid").min()) < LEGIBLE

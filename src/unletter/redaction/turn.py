@@ -15,7 +15,7 @@ class Turn:
     degrees: float
 
     @staticmethod
-    def along(direction: np.ndarray) -> "Turn":
+    def along(direction: np.ndarray) -> Turn:
         return Turn(float(np.degrees(np.arctan2(direction[1], direction[0]))))
 
     @property

@@ -52,7 +52,7 @@ def tight_panel(original: np.ndarray, opacity: np.ndarray) -> Panel | None:
     misses = difference(original, surface := _surface(original, gaps))
     count, parts = cv2.connectedComponents((on := misses < TOLERANCE).view(np.uint8), None, 4)
     panel = hull(on & (np.bincount(parts[gaps], minlength=count) > 2)[parts])
-    depth, half = distance_to(~panel), distance_to(~row).max()
+    depth, half = distance_to(~panel), min(distance_to(~row).max(), max(row.shape))
     if not panel.any() or panel[letters].mean() < 0.95 or depth.max() > WIDEST * half + 2:
         return None
     sides, beside = panel & (depth < 2.1) & (to_row < 2 * half), ~panel & (distance_to(panel) < 6)

@@ -5,12 +5,10 @@ import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
-T = TypeVar("T")
 console = Console(stderr=True)
 
 
@@ -59,7 +57,7 @@ def progress_bar(description: str, is_shown: bool = True) -> Iterator[Callable[[
                 _bars.stop()
 
 
-def with_progress(items: Iterable[T], description: str, total: int) -> Iterator[T]:
+def with_progress[T](items: Iterable[T], description: str, total: int) -> Iterator[T]:
     with progress_bar(description, total > 1) as show:
         for number, item in enumerate(items, 1):
             yield item

@@ -4,14 +4,11 @@ import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import cv2
 import loky
 import psutil
 from threadpoolctl import threadpool_limits
-
-T = TypeVar("T")
 
 
 def usable_cores() -> int:
@@ -24,7 +21,7 @@ def network_threads() -> int:
     return min(usable_cores(), psutil.cpu_count(logical=False) or usable_cores())
 
 
-def side_by_side(works: Sequence[Callable[[], T]], threads: int) -> list[T]:
+def side_by_side[T](works: Sequence[Callable[[], T]], threads: int) -> list[T]:
     """Two at a time unless `threads` is 1: a small network cannot keep several cores busy alone."""
     if threads == 1 or len(works) < 2:
         return [work() for work in works]
@@ -32,7 +29,7 @@ def side_by_side(works: Sequence[Callable[[], T]], threads: int) -> list[T]:
         return list(pool.map(lambda work: work(), works))
 
 
-def ahead(items: Iterable[T], count: int) -> Generator[T, None, None]:
+def ahead[T](items: Iterable[T], count: int) -> Generator[T]:
     """Another thread works out up to `count` of them before they are asked for."""
     source = ((item,) for item in items)
     pool = ThreadPoolExecutor(1)

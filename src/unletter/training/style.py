@@ -35,7 +35,7 @@ class Style(NamedTuple):
     shadow_blur: int = 0
     shadow_opacity: int = 0
 
-    def basic(self) -> "Style":
+    def basic(self) -> Style:
         """Straight, sharp and undecorated: Table 4's basic rendering."""
         return Style(self.mechanism, self.font, self.colour, self.size)
 

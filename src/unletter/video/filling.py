@@ -4,7 +4,6 @@ from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Generic, TypeVar
 
 import cv2
 import numpy as np
@@ -19,7 +18,6 @@ from unletter.video.carrying import UNKNOWN, Carried, Carrier
 from unletter.video.flow import cuts
 from unletter.video.span import Run, Span
 
-M = TypeVar("M", bound=Moment)
 MOST_FRAMES, MOST_BYTES = 120, 450e6
 """In a stretch."""
 BYTES_PER_PIXEL, BYTES_PER_HOLE_PIXEL = 5, 70
@@ -54,7 +52,7 @@ class Timeline:
 
 
 @dataclass
-class Planned(Generic[M]):
+class Planned[M: Moment]:
     moment: M
     hole: np.ndarray
     """What is no ground, whether it may change or not."""
@@ -83,7 +81,7 @@ class Planned(Generic[M]):
         return self.mask_in(Box.of(self.hole))
 
 
-def planned(
+def planned[M: Moment](
     moments: Iterable[M], selection: Selection, erased: Sequence[Span], kept: Sequence[Span]
 ) -> Iterator[Planned[M]]:
     """A line that the selection leaves is held as it is; but a subtitle may lie over a sign."""
@@ -114,7 +112,7 @@ def planned(
         )
 
 
-def _stretches(plans: Iterable[Planned[M]]) -> Iterator[list[Planned[M]]]:
+def _stretches[M: Moment](plans: Iterable[Planned[M]]) -> Iterator[list[Planned[M]]]:
     """One ends where a frame has no hole, or when it is as long as memory allows."""
     stretch, size = list[Planned[M]](), 0
     for plan in plans:
@@ -132,7 +130,7 @@ class Filling:
         self._eraser = eraser
         self._before: Carried | None = None
 
-    def filled(self, plans: Iterable[Planned[M]]) -> Iterator[Planned[M]]:
+    def filled[M: Moment](self, plans: Iterable[Planned[M]]) -> Iterator[Planned[M]]:
         for stretch in _stretches(plans):
             if self._eraser.method in ("blur", "maskout"):
                 self._obscure(stretch)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from unletter.formats.video.file import Video
     from unletter.formats.video.frame import VideoFrame
 
-M = TypeVar("M", bound=Moment)
 Progress = Callable[[float], object]
 """Is told the share that is done, after each frame. It may raise, to stop the work."""
 Outliner = Callable[[np.ndarray, Result], np.ndarray]
@@ -69,7 +68,9 @@ def _divided(spans: Sequence[Span], selection: Selection) -> tuple[list[Span], l
     return going, staying
 
 
-def _told(moments: Iterable[M], count: int, progress: Progress, *shares: float) -> Iterator[M]:
+def _told[M: Moment](
+    moments: Iterable[M], count: int, progress: Progress, *shares: float
+) -> Iterator[M]:
     for moment in moments:
         progress(float(np.interp(moment.number + 1, (0, count), shares)))
         yield moment
@@ -99,7 +100,7 @@ class Film:
     """One video's erasure. With an `outliner` nothing is erased, and what would be is drawn."""
 
     eraser: StillEraser
-    video: "Video"
+    video: Video
     selection: Selection
     read: bool = False
     progress: Progress = lambda _: None
@@ -123,7 +124,7 @@ class Film:
             result.differs = self.video.write(erased, stream, strip, into, crf, redacts)
         return result
 
-    def _frames(self, *shares: float) -> Iterator["VideoFrame"]:
+    def _frames(self, *shares: float) -> Iterator[VideoFrame]:
         return _told(self.video.frames(), self.video.extent.frames, self.progress, *shares)
 
     def _draw(self, moment: Moment, result: Result) -> None:
@@ -132,7 +133,7 @@ class Film:
         drawn = self.outliner(image.copy(), result)
         moment.put(frame, drawn.astype(np.float32), (drawn != image).any(2).view(np.uint8))
 
-    def _erased(self, result: VideoResult) -> Iterator["VideoFrame"]:
+    def _erased(self, result: VideoResult) -> Iterator[VideoFrame]:
         selection = self.selection
         survey = Survey(self.eraser, selection, SEARCH_EVERY_S, self.read)
         going, staying = _divided(survey.spans(self._frames(0, SURVEY_SHARE)), selection)
@@ -152,7 +153,7 @@ class Film:
                 )
             yield plan.moment
 
-    def _redacted(self, result: VideoResult) -> Iterator["VideoFrame"]:
+    def _redacted(self, result: VideoResult) -> Iterator[VideoFrame]:
         for frame, done in redacted(self.eraser, self.selection, self._frames(0, 1)):
             _extend(result.erased, done.erased, frame)
             _extend(result.remaining, done.remaining, frame)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -17,7 +16,6 @@ from unletter.selection import Selection
 from unletter.stills import Result, StillEraser
 from unletter.video.sighting import Sighting
 
-M = TypeVar("M", bound=Moment)
 UNCHANGED = 10
 """In levels."""
 CONTEXT = 96
@@ -86,7 +84,7 @@ def _redact(eraser: StillEraser, selection: Selection, moment: Moment, standing:
     standing.image[band.slices], standing.mask[band.slices] = result.image, result.mask
 
 
-def redacted(
+def redacted[M: Moment](
     eraser: StillEraser, selection: Selection, moments: Iterable[M]
 ) -> Iterator[tuple[M, Result]]:
     """Each frame, untouched, and what is to be put into it. That holds until the next is asked for.

@@ -25,7 +25,7 @@ class Stencil(NamedTuple):
     packed: bytes
 
     @staticmethod
-    def of(box: Box, mask: np.ndarray) -> "Stencil":
+    def of(box: Box, mask: np.ndarray) -> Stencil:
         return Stencil(box, zlib.compress(np.packbits(mask).tobytes()))
 
     def mask(self) -> np.ndarray:

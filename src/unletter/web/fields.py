@@ -1,6 +1,6 @@
 """The forms that the endpoints take and the JSON that they give."""
 
-from typing import Annotated, TypeVar, get_args
+from typing import Annotated, get_args
 
 import numpy as np
 from fastapi import File, Form
@@ -11,7 +11,6 @@ from unletter.finding.line import Kind
 from unletter.imaging.regions import Region
 from unletter.redaction import SecretKind
 
-T = TypeVar("T")
 Coordinate = Annotated[FiniteFloat, Field(ge=-1e6, le=1e6)]
 Point = tuple[Coordinate, Coordinate]
 Polygon = Annotated[list[Point], Field(min_length=3)]
@@ -47,7 +46,7 @@ class Stroke(BaseModel):
     """Whether it brings the original back."""
 
 
-def _parsed(kind: type[T], text: str, complaint: str) -> T:
+def _parsed[T](kind: type[T], text: str, complaint: str) -> T:
     try:
         return TypeAdapter(kind).validate_json(text)
     except ValidationError as error:

@@ -52,7 +52,7 @@ class SourceFile(Sequence[Source]):
     def __getitem__(self, index: Any) -> Any:
         with self.path.open("rb") as file:
             file.seek(8 * range(self._count)[index])
-            start, end = np.frombuffer(file.read(16), np.int64)
+            start, end = np.frombuffer(file.read(16), np.int64).tolist()
             file.seek(start)
             return _unpacked(file.read(end - start))
 

@@ -24,7 +24,7 @@ class Camera:
     jpeg_quality: int = 0
 
     @classmethod
-    def draw(cls, rng: Generator, height: int, width: int) -> "Camera":
+    def draw(cls, rng: Generator, height: int, width: int) -> Camera:
         light = noise = None
         if rng.random() < 0.2:
             field = colours.clouds(rng, height, width, log_uniform(rng, 20, 150)) - 0.6
@@ -43,7 +43,7 @@ class Camera:
         )
 
     @classmethod
-    def in_a_street(cls, rng: Generator, height: int, width: int) -> "Camera":
+    def in_a_street(cls, rng: Generator, height: int, width: int) -> Camera:
         """Never even light, nor a perfect lens."""
         field = colours.clouds(rng, height, width, log_uniform(rng, 40, 150)) - 0.7
         light = cv2.convertScaleAbs(field, alpha=rng.uniform(30, 80), beta=120)

@@ -251,7 +251,8 @@ class Canvas:
         boxed = rng.random() < 0.5
         for line in (line for line in self.lines if line not in self._unboxed):
             outline = _boxed(rng, line) if boxed else line
-            outline = outline.mapped(1, tuple(rng.normal(0, 0.05 * line.thickness, 2)))
+            x, y = rng.normal(0, 0.05 * line.thickness, 2).tolist()
+            outline = outline.mapped(1, (x, y))
             found += outline.grown(looseness * line.thickness) or [line]
         if rng.random() < DECOY_SHARE:
             size = self.lines[0].thickness

@@ -2,14 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from typing import TypeVar
 
 from numpy.random import Generator
 
-T = TypeVar("T")
 
-
-def pick(rng: Generator, options: Sequence[T]) -> T:
+def pick[T](rng: Generator, options: Sequence[T]) -> T:
     return options[int(rng.random() * len(options))]
 
 

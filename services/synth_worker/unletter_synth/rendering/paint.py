@@ -47,7 +47,7 @@ class Flourishes(NamedTuple):
     worn: bool = False
 
     @classmethod
-    def draw(cls, rng: Generator) -> "Flourishes":
+    def draw(cls, rng: Generator) -> Flourishes:
         return cls(*(rng.random(len(FLOURISH_SHARES)) < FLOURISH_SHARES).tolist())
 
 

@@ -5,6 +5,7 @@ Everything here paints on the label, an (H, W, 3) uint8 picture, in place.
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -175,7 +176,7 @@ def paint_rule(picture: np.ndarray, rng: Generator, line: Region, colour: np.nda
     if kind < 0.55:
         y = pick(rng, (box.top - gap, box.bottom + gap, box.bottom + gap))
         reach *= rng.random() < 0.5
-        rules = [[(box.left - reach, y), (box.right + reach, y)]]
+        rules: list[Any] = [[(box.left - reach, y), (box.right + reach, y)]]
     elif kind < 0.7:
         rules = [
             [(x + side * gap, middle), (x + side * (gap + reach), middle)]
@@ -185,7 +186,7 @@ def paint_rule(picture: np.ndarray, rng: Generator, line: Region, colour: np.nda
         through, heading = np.array([rng.uniform(box.left, box.right), middle]), rng.normal(0, 1, 2)
         heading *= 8 * size / np.hypot(*heading)
         rules, colour = (
-            [[tuple(through - heading), tuple(through + heading)]],
+            [[through - heading, through + heading]],
             colours.any_colour(rng),
         )
     width = pick(rng, (1, 1, 2, 3))
@@ -199,7 +200,7 @@ def paint_slab(picture: np.ndarray, rng: Generator, text: Box, colour: np.ndarra
         int(rng.uniform(0.03, 0.3) * min(text.width, text.height)) + 1,
         int(log_uniform(rng, 5, 60)),
     )
-    left, right = np.array([text.left - 20, text.right + 20]) + rng.integers(-40, 40, 2)
+    left, right = (rng.integers(-40, 40, 2) + np.array([text.left - 20, text.right + 20])).tolist()
     slab = pick(
         rng,
         (

@@ -25,7 +25,7 @@ class ImageSet(BaseModel):
     """A digest of each one's file name and size: the set may move, and need not be read."""
 
     @staticmethod
-    def of(sources: Sequence[Source]) -> "ImageSet":
+    def of(sources: Sequence[Source]) -> ImageSet:
         digests = set()
         for source in sources:
             with suppress(OSError):  # a worker will name it

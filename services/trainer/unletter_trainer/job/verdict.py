@@ -43,7 +43,7 @@ class Marks(BaseModel):
     readable: int = 0
     harm: float = 0.0
 
-    def is_no_worse_than(self, other: "Marks") -> bool:
+    def is_no_worse_than(self, other: Marks) -> bool:
         noise = max(NOISE_LINES, NOISE_SHARE * self.lines)
         return (
             self.detected <= other.detected + noise

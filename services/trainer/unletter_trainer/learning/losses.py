@@ -63,7 +63,7 @@ def matte_loss(ink: Ink, opacity: Tensor, image: Tensor, label: Tensor, known: T
 
 
 def perceptual_loss(output_maps: list[Tensor], label_maps: list[Tensor]) -> Tensor:
-    return torch.stack(list(map(functional.l1_loss, output_maps, label_maps))).sum()
+    return torch.stack(list(map(functional.l1_loss, output_maps, label_maps, strict=True))).sum()
 
 
 def gram_matrix(features: Tensor) -> Tensor:

@@ -20,7 +20,7 @@ class Entry(NamedTuple):
     """In the file's byte order."""
 
     @staticmethod
-    def of(order: str, kind: int, values: Sequence[int]) -> "Entry":
+    def of(order: str, kind: int, values: Sequence[int]) -> Entry:
         code = f"{order}{len(values)}{'H' if kind == SHORT else 'I'}"
         return Entry(kind, len(values), struct.pack(code, *values))
 

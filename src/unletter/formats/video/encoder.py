@@ -78,7 +78,7 @@ def _light_parameters(encoder: str, frame: av.VideoFrame) -> Iterator[str]:
     if display := frame.side_data.get("MASTERING_DISPLAY_METADATA"):
         *terms, has_colours, has_light = struct.unpack_from("22i", bytes(display))
         if has_colours and has_light:
-            values = [*map(Fraction, terms[::2], terms[1::2])]
+            values = [*map(Fraction, terms[::2], terms[1::2], strict=True)]
             units = [50_000] * 8 + [10_000] * 2
             n = [float(v) if is_av1 else round(v * u) for v, u in zip(values, units, strict=True)]
             text = "G({2},{3})B({4},{5})R({0},{1})WP({6},{7})L({9},{8})".format(*n)
