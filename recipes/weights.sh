@@ -36,20 +36,20 @@ for stage in "${@:4}"; do
     eraser-1) train "${grounds[@]}" --init "$start/eraser" ;;
     eraser-2) train photos "${grounds[@]}" --init "$runs/eraser-1.model" ;;
     eraser-3) train photos "${grounds[@]}" --init "$runs/eraser-2.model" ;;
-    eraser-4) train_on_gpu "$runs/eraser-3.model" photos "${grounds[@]}" ;;
     unblender-1) train "${photos[@]}" --init random ;;
-    unblender-2) train_on_gpu "$runs/unblender-1.model" "${photos[@]}" ;;
-    inpainter-1) train "${photos[@]}" "${drawings[@]}" --init "$start/inpainter" ;;
-    inpainter-2) train_on_gpu "$runs/inpainter-1.model" "${photos[@]}" "${drawings[@]}" ;;
     locator-1) train "${boxed[@]}" --init "$start/locator" ;;
     locator-2) train "${boxed[@]}" --init "$runs/locator-1.model" ;;
-    locator-3) train_on_gpu "$runs/locator-2.model" "${boxed[@]}" ;;
     ship)
         export_run eraser-3 "$root/src/unletter/weights/eraser"
         export_run locator-2 "$root/src/unletter/weights/locator"
-        export_run unblender "$root/src/unletter/weights/unblender"
+        export_run unblender-1 "$root/src/unletter/weights/unblender"
         ;;
     decision) python "$root/recipes/decision.py" "$root/recipes/locator-2.toml" "$fonts" 1200 "${boxed[@]}" ;;
+    # The shipped weights have not been through these yet.
+    eraser-4) train_on_gpu "$runs/eraser-3.model" photos "${grounds[@]}" ;;
+    inpainter-1) train_on_gpu "$start/inpainter" "${photos[@]}" "${drawings[@]}" ;;
+    locator-3) train_on_gpu "$runs/locator-2.model" "${boxed[@]}" ;;
+    unblender-2) train_on_gpu "$runs/unblender-1.model" "${photos[@]}" ;;
     *) echo "no such stage: $stage" >&2 && exit 2 ;;
     esac
 done

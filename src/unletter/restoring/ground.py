@@ -11,6 +11,7 @@ from unletter.imaging.patches import TEXT_HEIGHT, Patch
 from unletter.imaging.pixels import difference, dilated, distance_to, resized
 from unletter.imaging.regions import Box, Region, tiles
 from unletter.models.session import Model
+from unletter.restoring.defocus import CLEAR, defocused
 from unletter.restoring.halo import under_halo
 from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
 from unletter.restoring.methods import Inpainter
@@ -140,6 +141,20 @@ def _add_surface(
     return surface
 
 
+def _add_defocused(
+    work: Work, patch: Patch, ink: np.ndarray, nearest: np.ndarray, filled: np.ndarray
+) -> np.ndarray | float:
+    """Gives where the ground is out of focus. `filled` is the patch as the network left it."""
+    own, thickness = (patch.crop(work.ink) > 0) & nearest, patch.regions[0].thickness * patch.scale
+    if not (found := defocused(filled, ink, own, thickness)):
+        return 0.0
+    cover = found.soft * np.clip(1 - (distance_to(own) - found.reach) / CLEAR, 0, 1) * nearest
+    cover[ink & ~own] = 0
+    for tile in tiles(patch.touched(cover), LONGEST):
+        work.blend(tile, patch.enlarged(found.colours, tile), patch.enlarged(cover, tile))
+    return found.soft
+
+
 def _restore_part(
     work: Work, patch: Patch, others: Sequence[Region], is_paint: bool, aides: Aides | None
 ) -> None:
@@ -161,12 +176,15 @@ def _restore_part(
             _add_unblended(work, patch, nearest, original, seen)
             _add_surface(work, patch, _ink(work, patch), nearest, inside, FILL_TOLERANCE)
             return
+    filled = patch.crop(work.image).astype(np.float32)
     surface = _add_surface(work, patch, ink := _ink(work, patch), nearest, inside)
     wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
     margin = 4 + line.thickness * patch.scale / 10
     place = np.clip(1.5 - distance_to(own | inside) / margin, 0, 1) * nearest
     if surface:
         wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.bare)
+    in_focus = 1 - _add_defocused(work, patch, ink, nearest, filled)
+    wanted, place = wanted * in_focus, place * in_focus
     is_open = (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03
     if is_open and _is_rough(work, patch, ink, own, is_paint):
         if aides:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from unletter.imaging.patches import TEXT_HEIGHT
-from unletter.imaging.pixels import resized
+from unletter.imaging.pixels import blurred, resized
 from unletter.imaging.regions import Box, Region, bounding_box
 from unletter.training.style import Mechanism, Style, random_style
 from unletter_synth.material.study import Line, Study
@@ -22,6 +22,7 @@ from unletter_synth.rendering.paint import Flourishes
 
 Seed = int | Sequence[int]
 PAINTED_SHARE, TONE_SHARE, DRAWN_SHARE = 0.33, 0.11, 0.06
+DEFOCUSED_SHARE = 0.08
 BANNER_SHARE = 0.2
 """One long line that fills its panel nearly to the edges, as on buttons and posters."""
 NEIGHBOUR_SHARE = 0.25
@@ -73,6 +74,8 @@ def _mirrored(rng: Generator, picture: np.ndarray) -> np.ndarray:
 
 def varied_ground(rng: Generator, picture: np.ndarray) -> np.ndarray:
     """More grounds than a few images have. The picture holds no text, and may be painted over."""
+    if rng.random() < DEFOCUSED_SHARE:
+        return blurred(picture, log_uniform(rng, 2, 12))
     if (kind := rng.random()) < PAINTED_SHARE:
         scenery.paint_ground(picture, rng)
     elif kind < PAINTED_SHARE + TONE_SHARE:
