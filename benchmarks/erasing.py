@@ -67,8 +67,8 @@ def choices(bench: Bench) -> Iterator[Row]:
         works["`--redact`"] = partial(eraser.process, selection=Selection(redact=["email"]))
     few, many = (seconds_each(works, [page], bench.size(3, 1)) for page in (small, large))
     for name in works:
-        ratio = f"{many[name] / few[name]:.1f}× the time of 360p"
-        yield Row(f"{name} on a 1080p screenshot, Python", ms(many[name]), ratio, "at most 9×")
+        ratio = f"{many[name] / few[name]:.1f}× the time of a tenth of the words"
+        yield Row(f"{name} on a 1080p screenshot, Python", ms(many[name]), ratio, "at most 10×")
 
 
 def cold(bench: Bench) -> Iterator[Row]:

@@ -202,12 +202,13 @@ def restore_ground(
 
     Lines that are `painted` on things in the scene are lit as those are, and only seem translucent.
     """
-    frame = Box.of(work.image)
+    frame, boxes = Box.of(work.image), np.array([line.box for line in lines])
     for line in lines:
         scale = min(1, THICKEST / line.thickness)
         reach = round(0.5 * line.thickness) + RINGING + 4
         for core in tiles(line.box.grown(reach).within(frame), round(LONGEST / scale)):
             window = core.grown(reach).within(line.box.grown(reach)).within(frame)
-            others = [r for r in lines if r is not line and r.box.within(window).area]
+            meets = (boxes[:, :2] < window[2:]) & (boxes[:, 2:] > window[:2])
+            others = [lines[n] for n in np.flatnonzero(meets.all(1)) if lines[n] is not line]
             _restore_part(work, Patch(core, window, scale, [line]), others, line in painted, aides)
     work.guessed[:] = 0
