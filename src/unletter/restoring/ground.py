@@ -3,6 +3,7 @@
 from collections.abc import Container, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -209,6 +210,6 @@ def restore_ground(
         for core in tiles(line.box.grown(reach).within(frame), round(LONGEST / scale)):
             window = core.grown(reach).within(line.box.grown(reach)).within(frame)
             meets = (boxes[:, :2] < window[2:]) & (boxes[:, 2:] > window[:2])
-            others = [lines[n] for n in np.flatnonzero(meets.all(1)) if lines[n] is not line]
+            others = [r for r in compress(lines, meets.all(1).tolist()) if r is not line]
             _restore_part(work, Patch(core, window, scale, [line]), others, line in painted, aides)
     work.guessed[:] = 0
