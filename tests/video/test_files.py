@@ -1,8 +1,11 @@
 """What a video file keeps when some of its pixels change."""
 
 import io
+import os
+import sys
 
 import numpy as np
+import psutil
 import pytest
 
 from clips import SIZE, ffmpeg, panned, probed, read_clip, scenery, write_clip
@@ -174,3 +177,18 @@ def test_a_full_disk_is_the_systems_error(tmp_path):
     frames[0].put(Box(0, 0, *SIZE), frames[1].view(Box(0, 0, *SIZE)), frames[1].grey)
     with pytest.raises(OSError, match="No space left"):
         video.write(frames, Full())
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid(), reason="only root may be real-time")
+def test_coding_av1_makes_no_thread_real_time(tmp_path):
+    source = write_clip(tmp_path / "a.mkv", FRAMES, "-c:v libsvtav1 -pix_fmt yuv420p")
+    video, policies = open_video(source), set()
+
+    def frames():
+        for frame in video.frames():
+            frame.put(BOX, *(np.full((31, 40, 3), 9, np.float32), np.full((31, 40), 255, np.uint8)))
+            yield frame
+            policies.update(os.sched_getscheduler(t.id) for t in psutil.Process().threads())
+
+    assert video.write(frames(), io.BytesIO())
+    assert policies == {os.SCHED_OTHER}

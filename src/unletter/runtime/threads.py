@@ -1,9 +1,11 @@
 """Sharing a few cores between processes that would each start a thread for every core."""
 
+import os
 import sys
 from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
 
 import cv2
 import loky
@@ -51,3 +53,19 @@ def limit_threads(torch_threads: int) -> None:
     threadpool_limits(1, "blas")
     if torch := sys.modules.get("torch"):
         torch.set_num_threads(torch_threads)
+
+
+@contextmanager
+def scheduling_kept() -> Iterator[None]:
+    """As root, SVT-AV1 makes its threads and its caller real-time, which can freeze a machine."""
+    if sys.platform != "linux":
+        yield
+        return
+    policy, parameter = os.sched_getscheduler(0), os.sched_getparam(0)
+    try:
+        yield
+    finally:
+        if os.sched_getscheduler(0) != policy:
+            for thread in psutil.Process().threads():
+                with suppress(ProcessLookupError):
+                    os.sched_setscheduler(thread.id, policy, parameter)

@@ -12,7 +12,7 @@ import av
 from unletter.errors import ImageError
 from unletter.formats.video.frame import VideoFrame
 from unletter.formats.video.kinds import Container
-from unletter.runtime.threads import usable_cores
+from unletter.runtime.threads import scheduling_kept, usable_cores
 
 TAGS = ("color_range", "color_primaries", "color_trc", "colorspace", "chroma_sample_location")
 LAMBDA = 118  # FFmpeg's unit of quality
@@ -130,7 +130,8 @@ def _opened(
         options["flags"] = options.get("flags", "") + "+global_header"
     context.options, context.thread_type, context.thread_count = options, "AUTO", usable_cores() + 1
     context.gop_size = min(600, round(5 * float(context.framerate)) + 1)
-    context.open()
+    with scheduling_kept():
+        context.open()
     return context, options
 
 

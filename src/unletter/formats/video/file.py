@@ -17,7 +17,7 @@ from unletter.formats.document import Extent
 from unletter.formats.video.encoder import Encoder
 from unletter.formats.video.frame import VideoFrame
 from unletter.formats.video.kinds import Container
-from unletter.runtime.threads import usable_cores
+from unletter.runtime.threads import scheduling_kept, usable_cores
 
 MOST_PIXELS = 4096 * 2304
 PICTURES = Disposition.attached_pic | Disposition.timed_thumbnails | Disposition.still_image
@@ -109,7 +109,6 @@ class Video:
             output = av.open(io.BytesIO(), "w", into.writer)
             copy = _Copy(source, output, into, strip=False, no_words=False)
             copy.add_streams(source.streams[self._track], self.frame_at(0), crf)
-            output.start_encoding()
             output.close()
 
     def frames(self) -> Iterator[VideoFrame]:
@@ -215,6 +214,8 @@ class _Copy:
         output.metadata.update(_tags(source.metadata, self._strip))
         chapters = source.chapters()
         output.set_chapters([c | {"metadata": {}} if self._strip else c for c in chapters])
+        with scheduling_kept():
+            output.start_encoding()
 
     def write(self, frames: Iterable[VideoFrame | None]) -> None:
         """After the last frame comes None."""
