@@ -11,6 +11,7 @@ from unletter.finding.line import READ
 from unletter.finding.ocr import MAX_SIDE, model_folders
 from unletter.imaging.regions import Box, Region, region_mask, upright_crop
 from unletter.networks.erasenet import EraseNet
+from unletter.runtime.threads import usable_cores
 
 Erase = Callable[[np.ndarray], object]
 
@@ -30,7 +31,7 @@ def erasenet() -> Erase:
 
 def ocr_and_telea() -> Erase:
     """PP-OCRv6 small finds and reads the text, and OpenCV fills the boxes that it could read."""
-    peer = Peer(model_folders())
+    peer = Peer(model_folders(), usable_cores())
 
     def erase(image: np.ndarray) -> object:
         boxes = [*map(Region, peer.detect(image, MAX_SIDE))]

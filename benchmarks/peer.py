@@ -17,9 +17,16 @@ PYTHON = Path(__file__).parents[1] / ".venv/peer/bin/python"
 
 
 class Peer:
-    def __init__(self, folders: dict[str, Path]):
+    def __init__(self, folders: dict[str, Path], threads: int):
         """The detector's and the recogniser's, by their names."""
-        command: list[str | Path] = [PYTHON, "-P", __file__, *folders, *folders.values()]
+        command: list[str | Path] = [
+            PYTHON,
+            "-P",
+            __file__,
+            str(threads),
+            *folders,
+            *folders.values(),
+        ]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         weakref.finalize(self, self._process.communicate)
 
@@ -38,14 +45,14 @@ class Peer:
         return self._predict(1, lines, "rec_text", "rec_score") if lines else []
 
 
-def _serve(names: list[str], folders: list[str]) -> None:
+def _serve(cores: int, names: list[str], folders: list[str]) -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # the package prints
     os.environ |= {"PADDLE_PDX_DISABLE_MODEL_SOURCE_CHECK": "True", "ORT_DISABLE_TELEMETRY": "1"}
     from paddleocr import TextDetection, TextRecognition
 
     engine = {"engine": "onnxruntime", "device": "cpu"}
-    threads = {"intra_op_num_threads": os.process_cpu_count()}
+    threads = {"intra_op_num_threads": cores}
     models = [
         kind(model_name=name, model_dir=folder, engine_config=threads, **engine)
         for kind, name, folder in zip((TextDetection, TextRecognition), names, folders, strict=True)
@@ -58,4 +65,4 @@ def _serve(names: list[str], folders: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1:3], sys.argv[3:])
+    _serve(int(sys.argv[1]), sys.argv[2:4], sys.argv[4:])

@@ -19,7 +19,7 @@ def ocr(ocr_models):
 
 @pytest.mark.skipif(not peer.PYTHON.exists(), reason="`make peer` installs the paddleocr package")
 def test_boxes_and_words_are_those_of_paddleocr(ocr, ocr_models):
-    paddle = peer.Peer(ocr_models)
+    paddle = peer.Peer(ocr_models, threads=1)
     for seed, degrees in enumerate((0, 5)):
         image = lettered(seed, (416, 256), LINES).image
         tilt = cv2.getRotationMatrix2D((208, 128), degrees, 1)

@@ -143,11 +143,15 @@ def _add_surface(
 
 
 def _add_defocused(
-    work: Work, patch: Patch, ink: np.ndarray, nearest: np.ndarray, filled: np.ndarray
+    work: Work,
+    patch: Patch,
+    ink: np.ndarray,
+    own: np.ndarray,
+    nearest: np.ndarray,
+    filled: np.ndarray,
 ) -> np.ndarray | float:
     """Gives where the ground is out of focus. `filled` is the patch as the network left it."""
-    own, thickness = (patch.crop(work.ink) > 0) & nearest, patch.regions[0].thickness * patch.scale
-    if not (found := defocused(filled, ink, own, thickness)):
+    if not (found := defocused(filled, ink, own, patch.regions[0].thickness * patch.scale)):
         return 0.0
     cover = found.soft * np.clip(1 - (distance_to(own) - found.reach) / CLEAR, 0, 1) * nearest
     cover[ink & ~own] = 0
@@ -184,7 +188,7 @@ def _restore_part(
     place = np.clip(1.5 - distance_to(own | inside) / margin, 0, 1) * nearest
     if surface:
         wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.bare)
-    in_focus = 1 - _add_defocused(work, patch, ink, nearest, filled)
+    in_focus = 1 - _add_defocused(work, patch, ink, own, nearest, filled)
     wanted, place = wanted * in_focus, place * in_focus
     is_open = (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03
     if is_open and _is_rough(work, patch, ink, own, is_paint):
