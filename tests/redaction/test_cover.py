@@ -80,6 +80,19 @@ def test_pictures_that_differ_only_in_the_box_give_the_same_file(ground, writer)
         assert len({redacted(WRITERS[writer](picture), [box]) for picture in pictures}) == 1, seed
 
 
+@pytest.mark.parametrize("quality", [30, 60])
+def test_ringing_is_never_taken_for_a_mark_however_strong(quality):
+    ground = np.full((130, 260, 3), 215, np.uint8)
+    for seed in range(8):
+        rng, box = np.random.default_rng(seed), Box(0, 0, 114, 18).moved(63 - seed % 3, 47)
+        files = set()
+        for _ in range(2):
+            picture = ground.copy()
+            picture[box.slices] = 255 * rng.integers(2, size=(box.height, box.width, 1))
+            files.add(redacted(saved(picture, "JPEG", quality=quality), [Region(box.corners())]))
+        assert len(files) == 1, seed
+
+
 def test_nothing_else_changes_in_a_lossless_picture_and_a_deep_one_stays_deep():
     ground = np.linspace(100, 101, 260, dtype=np.float32)[:, None] * np.ones((130, 1, 3), "f")
     image, box = ground.copy(), Box(60, 50, 180, 70)

@@ -75,7 +75,8 @@ class _Place:
         fill, hidden = fill_of(picture, tainted), tainted & ~shared
         if shared.any():
             seen = np.where(hidden[..., None], fill_of(picture, hidden), picture)
-            drawn = sketched(seen, fill, shared, hidden, float(np.hypot(error, grain)), step)
+            noise = float(np.hypot(error, grain))
+            drawn = sketched(seen, fill, shared, hidden, self.words, noise, step)
             if not np.array_equal(drawn, fill):
                 drawn = np.where(tainted[..., None], drawn, picture)
                 fill = np.where(self.hole[..., None], fill_of(drawn, self.hole), drawn)
@@ -104,7 +105,7 @@ class _Place:
         wanted &= dilated(shows.view(np.uint8), 1) > 0
         foreign = apart(brightness, interpolated(brightness, self.hole)) > 2 * FAINTEST + 2 * grain
         bled = far & (dilated(self.hole.view(np.uint8), BLEED) > 0)
-        wider = replace(self, hole=bled, foreign=foreign)
+        wider = replace(self, hole=bled, words=wanted, foreign=foreign)
         shared = far & wanted & ~wider.hole
         colour = wider._covered(colour, far, shared, (0, is_drawn), error / 2, STEP / 2)
         return brightness, colour

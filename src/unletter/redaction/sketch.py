@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from unletter.imaging.pixels import dilated
+from unletter.imaging.pixels import dilated, joined_to
 from unletter.redaction.fill import apart, usual
 
 PANEL, SHORTEST_RUN = 5, 9
@@ -87,16 +87,22 @@ def sketched(
     ground: np.ndarray,
     shared: np.ndarray,
     hidden: np.ndarray,
+    words: np.ndarray,
     noise: float,
     step: float,
 ) -> np.ndarray:
-    """`ground`, with what `picture` shows besides it in the bool `shared`, but not in `hidden`."""
+    """`ground`, with what `picture` shows besides it in the bool `shared`, but not in `hidden`.
+
+    A mark counts only as a part of the bool `words`, or of an edge that is there without it.
+    """
     drawn = ground.copy()
     _panels_redrawn(picture, drawn, shared, hidden, noise)
     _runs_redrawn(picture, drawn, shared, hidden, noise)
     _runs_redrawn(picture.swapaxes(0, 1), drawn.swapaxes(0, 1), shared.T, hidden.T, noise)
     contrast = apart(picture, drawn) * shared
-    count, marks = cv2.connectedComponents((contrast > step / 2).view(np.uint8))
-    is_clear = np.zeros(count, bool)
-    is_clear[marks[contrast > max(step / 2, min(FAINTEST_MARK * noise, 1.5 * step))]] = True
-    return drawn + is_clear[marks][..., None] * np.round((picture - drawn) / step) * step
+    marks = contrast > step / 2
+    square = np.ones((3, 3), np.uint8)
+    edges = apart(*np.atleast_3d(cv2.dilate(drawn, square), cv2.erode(drawn, square))) > step / 2
+    clear = contrast > max(step / 2, min(FAINTEST_MARK * noise, 1.5 * step))
+    real = joined_to(marks, clear) & joined_to(marks, words | edges)
+    return drawn + real[..., None] * np.round((picture - drawn) / step) * step
