@@ -123,6 +123,11 @@ class TextFinder:
             lines += [line] * (not repeats(line, lines, None))
         return joined(lines, image)
 
+    def may_hold_text(self, image: np.ndarray) -> bool:
+        return any(
+            r.located >= LIKELY for level in self.locator.levels(image) for r in level.lines()
+        )
+
     def find_again(self, image: np.ndarray, erased: Sequence[Region]) -> list[Line]:
         """What the locator still sees where these regions were."""
 

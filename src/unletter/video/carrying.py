@@ -41,11 +41,16 @@ class Carried(NamedTuple):
     """These two are as large as the frame."""
 
 
+def _coarse(plane: np.ndarray) -> np.ndarray:
+    """OpenCV is three times as fast by a whole factor."""
+    size = [max(1, side // COARSE) for side in plane.shape[1::-1]]
+    return resized(plane[: size[1] * COARSE, : size[0] * COARSE], *size)
+
+
 def _inward(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     """What the `known` pixels hold, spread smoothly over the others."""
-    size = max(1, known.shape[1] // COARSE), max(1, known.shape[0] // COARSE)
-    weights = resized(known, *size)
-    sums = np.atleast_3d(resized(cv2.multiply(values, cv2.merge([known] * values.shape[2])), *size))
+    weighted = cv2.multiply(values, cv2.merge([known] * values.shape[2]))
+    weights, sums = _coarse(known), np.atleast_3d(_coarse(weighted))
     small = interpolated(sums / (weights[..., None] + 1e-6), weights)
     return np.atleast_3d(cv2.resize(small, known.shape[::-1]))
 

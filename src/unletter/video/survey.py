@@ -14,7 +14,7 @@ import numpy as np
 
 from unletter.finding.line import Line
 from unletter.formats.moment import Moment
-from unletter.imaging.pixels import as_bytes, resized
+from unletter.imaging.pixels import as_bytes, scaled
 from unletter.imaging.regions import Box, merged, region_mask, share_inside
 from unletter.selection import Selection
 from unletter.stills import StillEraser
@@ -145,7 +145,7 @@ class Survey:
         # The place of a lost line may hold the next one, or the same one grown or turned.
         lost = [trail for trail in lost if self._matters(trail.span)]
         lines = [trail.line for trail in lost]
-        places = [r.box.grown(round(1.5 * r.thickness)) for r in lines] + self._glance(now)
+        places = [r.box.grown(round(1.5 * r.thickness)) for r in lines] + self._glance(moment, now)
         # Whole rows, since the new line may be any length.
         for window in merged([box._replace(left=0, right=frame.right) for box in places], frame):
             self._search(moment, window, lost)
@@ -164,7 +164,7 @@ class Survey:
             return False
         return cv2.norm(now.grey, last.grey, cv2.NORM_INF) > UNCHANGED * bool(self._every_s)
 
-    def _glance(self, now: Seen) -> list[Box]:
+    def _glance(self, moment: Moment, now: Seen) -> list[Box]:
         if (
             now.start - self._glanced_at < GLANCE_S
             or min(now.grey.shape) < 32
@@ -174,7 +174,13 @@ class Survey:
         self._glanced_at, frame = now.start, Box.of(now.grey)
         self._arrivals = self._arrivals or Arrivals(self._recent[0].grey)
         followed = region_mask((p for t in self._trails for p in t.line.grown(6)), frame)
-        return [box.grown(box.height // 2) for box in self._arrivals.new_in(now.grey, followed)]
+        places = (box.grown(box.height // 2) for box in self._arrivals.new_in(now.grey, followed))
+        # Most are no text, which shows far sooner in them than in their whole rows.
+        return [
+            box
+            for box in merged([*places], frame)
+            if self._eraser.finder.may_hold_text(self._shrunk(as_bytes(moment.view(box)), frame))
+        ]
 
     def _matters(self, span: Span) -> bool:
         if not self._selection.overlay:
@@ -196,13 +202,15 @@ class Survey:
         trail.path += trail.path[-1:] * more
         trail.close()
 
+    def _shrunk(self, part: np.ndarray, frame: Box) -> np.ndarray:
+        most = OVERLAY_PIXELS if self._selection.overlay else frame.area
+        return scaled(part, min(1, (most / frame.area) ** 0.5))
+
     def _lines(self, image: np.ndarray, window: Box, frame: Box) -> list[Line]:
         """In the frame's pixels. `image` is its part in the window."""
         finder, pointed = self._eraser.finder, self._selection.area(frame)
-        scale = min(1, (OVERLAY_PIXELS / frame.area) ** 0.5) if self._selection.overlay else 1
-        size = round(window.width * scale), round(window.height * scale)
-        small = resized(image, *size)
-        pointed = None if pointed is None else resized(pointed[window.slices], *size)
+        small = self._shrunk(image, frame)
+        pointed = None if pointed is None else self._shrunk(pointed[window.slices], frame)
         lines = finder.with_kinds(small, finder.find(small, pointed, self._selection.overlay))
         back = window.width / small.shape[1], window.height / small.shape[0]
         lines = [replace(line.mapped(back), reading=None) for line in lines]
