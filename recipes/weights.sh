@@ -31,6 +31,11 @@ train_on_gpu() {
     export_run "$stage" "$runs/$stage.model"
 }
 
+quantise() {
+    python "$root/recipes/quantise.py" "$root/recipes/$1.toml" "$fonts" \
+        "$root/src/unletter/weights/${1%-*}" "${@:2}"
+}
+
 for stage in "${@:4}"; do
     case $stage in
     eraser-1) train "${grounds[@]}" --init "$start/eraser" ;;
@@ -43,6 +48,10 @@ for stage in "${@:4}"; do
         export_run eraser-3 "$root/src/unletter/weights/eraser"
         export_run locator-2 "$root/src/unletter/weights/locator"
         export_run unblender-1 "$root/src/unletter/weights/unblender"
+        ;;
+    quantise)
+        quantise eraser-3 photos "${grounds[@]}"
+        quantise locator-2 "${boxed[@]}"
         ;;
     decision) python "$root/recipes/decision.py" "$root/recipes/locator-2.toml" "$fonts" 1200 "${boxed[@]}" ;;
     # The shipped weights have not been through these yet.

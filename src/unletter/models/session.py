@@ -31,7 +31,7 @@ def open_session(graph: Path, threads: int, arena: bool = True) -> Any:
     options.enable_mem_pattern = False  # it pays only if inputs keep one size
     options.intra_op_num_threads, options.enable_cpu_mem_arena = threads or network_threads(), arena
     # Several networks take turns; threads that spin between calls would starve the next one.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     chosen = [p for p in PROVIDERS.items() if p[0] in onnxruntime.get_available_providers()]
     if len(chosen) > 1:
         onnxruntime.preload_dlls()  # CUDA's libraries from pip lie where no loader looks

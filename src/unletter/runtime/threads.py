@@ -44,6 +44,12 @@ def ahead[T](items: Iterable[T], count: int) -> Generator[T]:
         pool.shutdown(cancel_futures=True)
 
 
+def giving_way(start: Callable[[], object]) -> None:
+    """The threads that it starts let the process's others go first. Only Linux allows that."""
+    with ThreadPoolExecutor(1, initializer=lambda: sys.platform == "linux" and os.nice(8)) as pool:
+        pool.submit(start).result()
+
+
 def limit_threads(torch_threads: int) -> None:
     """OpenCV and BLAS get one each: theirs spin between small calls, and starve those with work.
 

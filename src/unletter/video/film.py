@@ -1,6 +1,6 @@
 """Erasing a whole video, or a whole animation."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
@@ -30,8 +30,8 @@ Progress = Callable[[float], object]
 """Is told the share that is done, after each frame. It may raise, to stop the work."""
 Outliner = Callable[[np.ndarray, Result], np.ndarray]
 SURVEY_SHARE = 0.3
-AHEAD_PIXELS = 50e6
-"""Erased frames that wait for the encoder, so that it works while the next are filled."""
+AHEAD_PIXELS = 70e6
+"""Frames that wait between the decoder, the erasing and the encoder, so that all work at once."""
 SOMETIMES, SURELY = 0.4, 0.8
 """Mean scores. Text is found again and again, and what only looks like it now and then."""
 
@@ -119,10 +119,13 @@ class Film:
         self.video.check_whole()
         frames = self._redacted(result) if redacts else self._erased(result)
         strip = strip_metadata or redacts
-        count = 2 + int(AHEAD_PIXELS / self.video.extent.width / self.video.extent.height)
-        with closing(ahead(frames, min(count, MOST_FRAMES))) as erased:
+        with self._ahead(frames) as erased:
             result.differs = self.video.write(erased, stream, strip, into, crf, redacts)
         return result
+
+    def _ahead(self, frames: Iterable[VideoFrame]) -> closing[Generator[VideoFrame]]:
+        count = 2 + int(AHEAD_PIXELS / self.video.extent.width / self.video.extent.height)
+        return closing(ahead(frames, min(count, MOST_FRAMES)))
 
     def _frames(self, *shares: float) -> Iterator[VideoFrame]:
         return _told(self.video.frames(), self.video.extent.frames, self.progress, *shares)
@@ -136,7 +139,8 @@ class Film:
     def _erased(self, result: VideoResult) -> Iterator[VideoFrame]:
         selection = self.selection
         survey = Survey(self.eraser, selection, SEARCH_EVERY_S, self.read)
-        going, staying = _divided(survey.spans(self._frames(0, SURVEY_SHARE)), selection)
+        with self._ahead(self._frames(0, SURVEY_SHARE)) as frames:
+            going, staying = _divided(survey.spans(frames), selection)
         result.erased, result.kept = (
             sorted((Shown(s.summary(), s.start, s.end) for s in spans), key=lambda s: s.start)
             for spans in (going, staying)

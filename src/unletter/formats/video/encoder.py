@@ -12,7 +12,7 @@ import av
 from unletter.errors import ImageError
 from unletter.formats.video.frame import VideoFrame
 from unletter.formats.video.kinds import Container
-from unletter.runtime.threads import scheduling_kept, usable_cores
+from unletter.runtime.threads import giving_way, scheduling_kept, usable_cores
 
 TAGS = ("color_range", "color_primaries", "color_trc", "colorspace", "chroma_sample_location")
 LAMBDA = 118  # FFmpeg's unit of quality
@@ -131,7 +131,7 @@ def _opened(
     context.options, context.thread_type, context.thread_count = options, "AUTO", usable_cores() + 1
     context.gop_size = min(600, round(5 * float(context.framerate)) + 1)
     with scheduling_kept():
-        context.open()
+        giving_way(context.open)  # or its bursts hold up the filling, which it then waits for
     return context, options
 
 
