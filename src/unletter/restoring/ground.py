@@ -14,18 +14,16 @@ from unletter.imaging.regions import Box, Region, tiles
 from unletter.models.session import Model
 from unletter.restoring.defocus import CLEAR, defocused
 from unletter.restoring.halo import under_halo
-from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
 from unletter.restoring.methods import Inpainter
 from unletter.restoring.panel import Panel, tight_panel
 from unletter.restoring.showing import SHOWS_THROUGH
 from unletter.restoring.surface import FILL_TOLERANCE, Surface, smooth_ground
-from unletter.restoring.texture import Texture
+from unletter.restoring.texture import add_texture
 from unletter.restoring.unblending import Unblended, unblended
-from unletter.restoring.work import Work
+from unletter.restoring.work import LONGEST, Work
 
 THICKEST = 110
 """Larger text is judged in a smaller copy of the picture."""
-LONGEST = 1200
 RINGING = 12
 """How far from the ink, in pixels, JPEG leaves its traces."""
 GRAINY = 0.8
@@ -43,12 +41,6 @@ class Aides:
         return Inpainter(Model("inpainter", threads=self._threads), seed=0)
 
 
-def _ink(work: Work, patch: Patch) -> np.ndarray:
-    """Text that stays is no ground either."""
-    kept = [part for r in work.kept if r.box.within(patch.window).area for part in r.grown(2)]
-    return (patch.crop(work.ink) | patch.mask(kept)) > 0
-
-
 def _detail(work: Work, patch: Patch) -> np.ndarray:
     """How far each pixel's brightness differs from its neighbours', at the image's own size."""
     grey = cv2.cvtColor(work.image[patch.window.slices].astype(np.float32), cv2.COLOR_RGB2GRAY)
@@ -60,24 +52,6 @@ def _is_rough(work: Work, patch: Patch, ink: np.ndarray, own: np.ndarray, is_pai
     rim = (distance_to(own) < 6) & (distance_to(ink) > 1.5)
     share, least = (50, 3.0) if is_paint else (85, 1.5)
     return bool(rim.any() and np.percentile(_detail(work, patch)[rim], share) > least)
-
-
-def _add_texture(work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray) -> None:
-    """See `Texture.laid_on`."""
-    side = block_side(thickness := near.regions[0].thickness * near.scale)
-    reach = round(BLOCKS_OF_REACH * side / near.scale)
-    wide = replace(near, window=near.window.grown(reach).within(Box.of(work.image)))
-    corner = (np.subtract(near.window[:2], wide.window[:2]) * near.scale).astype(int).tolist()
-    inset = Box.of(wanted).moved(*corner).within(Box(0, 0, *wide.size))
-    hole, known = np.zeros(wide.size[::-1], bool), dilated(_ink(work, wide).view(np.uint8), 1) == 0
-    hole[inset.slices] = (np.maximum(wanted, place) > 0.2)[: inset.height, : inset.width]
-    texture = Texture(work, wide, hole, known, thickness)
-    for tile in tiles(near.touched(np.maximum(wanted, place)), LONGEST):
-        area = tile.grown(min(side, 24)).within(near.window)
-        inner = tile.moved(-area.left, -area.top).slices
-        sure = (wide.enlarged(known * np.uint8(255), area) == 255).astype(np.float32)
-        laid = texture.laid_on(area, sure, near.enlarged(wanted, area), near.enlarged(place, area))
-        work.blend(tile, *(plane[inner].copy() for plane in laid))
 
 
 def _fill_again(work: Work, near: Patch, wanted: np.ndarray, inpainter: Inpainter) -> None:
@@ -179,10 +153,10 @@ def _restore_part(
         reach = distance_to(own) < 3
         if aides and (seen := unblended(aides.unblender, original, opacity, reach & nearest)):
             _add_unblended(work, patch, nearest, original, seen)
-            _add_surface(work, patch, _ink(work, patch), nearest, inside, FILL_TOLERANCE)
+            _add_surface(work, patch, work.ink_in(patch), nearest, inside, FILL_TOLERANCE)
             return
     filled = patch.crop(work.image).astype(np.float32)
-    surface = _add_surface(work, patch, ink := _ink(work, patch), nearest, inside)
+    surface = _add_surface(work, patch, ink := work.ink_in(patch), nearest, inside)
     wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
     margin = 4 + line.thickness * patch.scale / 10
     place = np.clip(1.5 - distance_to(own | inside) / margin, 0, 1) * nearest
@@ -194,7 +168,7 @@ def _restore_part(
     if is_open and _is_rough(work, patch, ink, own, is_paint):
         if aides:
             _fill_again(work, patch, wanted, aides.inpainter)
-        _add_texture(work, patch, wanted, place)
+        add_texture(work, patch, wanted, place)
 
 
 def restore_ground(

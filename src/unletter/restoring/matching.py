@@ -119,13 +119,18 @@ def _trust(blocks: list[Box], evidence: np.ndarray, side: int) -> np.ndarray:
 
 
 def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int) -> list[Match]:
-    """`picture` is (H, W, 3) float32. The bool `hole` may have `known` pixels in it, the gaps."""
+    """There are none unless the ground repeats itself.
+
+    `picture` is (H, W, 3) float32. The bool `hole` may have `known` pixels in it, the gaps.
+    """
     if (known & ~hole)[::3, ::3].sum() < 16:
         return []
     margin, context, reach = 2 * side, side // 2, round(BLOCKS_OF_REACH * side)
     picture = cv2.copyMakeBorder(picture, *[margin] * 4, cv2.BORDER_REPLICATE)
     hole, clear, gaps = (np.pad(mask, margin) for mask in (hole, known & ~hole, known & hole))
     shades, sure = _shades(picture, clear), clear.astype(np.float32)
+    if not (shifts := Shifts(shades, clear & (distance_to(hole) < side), clear)).repeat(side):
+        return []
     sources, weights = shades.copy(), np.maximum(sure + np.float32(GAP_WEIGHT) * gaps, FILL_WEIGHT)
     # Without its roughness, the network's smooth fill would match smooth ground best.
     roughness = mean_around(np.abs(shades - cv2.blur(shades, (5, 5))), sure, side)
@@ -141,7 +146,6 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
     )
     blocks = (block for block in grid if hole[block.slices].any())
     search_in = cache(lambda area: _Search(area, sources, tints, barred, 2 * side))
-    shifts = Shifts(sources, clear & (distance_to(hole) < side), clear)
 
     def best_source(search: _Search, window: Box) -> Box:
         """The best nearby, or the one that the best shift leads to, however far."""

@@ -14,6 +14,9 @@ from unletter.restoring.quadratic import drawn, nearness, refitted, sampled, ter
 
 TOLERANCE, GRAIN = 9, 4.5
 """In levels: how far a pixel may lie from the panel's surface, and how far most may."""
+RINGING, CLEAR = 0.2, 10
+"""JPEG moves pixels by this share of the letters' contrast, up to so many pixels from an edge."""
+FEWEST = 30
 WIDEST = 2
 """In heights of the letters."""
 SHOWING = 0.6
@@ -40,30 +43,42 @@ def _surface(original: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     return drawn(factors, gaps.shape)
 
 
+def _panel(
+    original: np.ndarray, opacity: np.ndarray, gaps: np.ndarray, misses: np.ndarray, tolerance: float
+) -> Panel | None:
+    count, parts = cv2.connectedComponents((on := misses < tolerance).view(np.uint8), None, 4)
+    panel = hull(on & (np.bincount(parts[gaps], minlength=count) > 2)[parts])
+    row = hull(letters := opacity > 0.5)
+    depth, half = distance_to(~panel), min(distance_to(~row).max(), max(row.shape))
+    if not panel.any() or panel[letters].mean() < 0.9 or depth.max() > WIDEST * half + 2:
+        return None
+    to_row, to_letters = distance_to(row), distance_to(letters)
+    sides, beside = panel & (depth < 2.1) & (to_row < 2 * half), ~panel & (distance_to(panel) < 6)
+    odd = (depth > 2) & ~on & (distance_to(opacity > 0.1) > 2)
+    room = np.minimum(depth, to_letters) * on
+    if (
+        any(on[part].sum() <= SHOWING * part.sum() for part in (sides, gaps & panel))
+        or on[beside].sum() > 0.2 * beside.sum()  # one cell of a grid
+        or (odd & row).sum() > 0.1 * letters.sum()
+        or (misses[room > CLEAR] > GRAIN).sum() > 0.5 * (room > CLEAR).sum() + 20
+    ):
+        return None
+    # The letters' colour bleeds into the gaps.
+    surface = _surface(original, room > 2 if (room > 2).sum() > FEWEST else gaps & panel & on)
+    inked, icons = to_letters < 1.5, distance_to(odd & (misses > 4 * TOLERANCE) & (to_row > 2)) < 3
+    bare = ((depth > 1.5) & ~icons) | (panel & inked)
+    return Panel(surface, bare, (panel | beside) & ~inked)
+
+
 def tight_panel(original: np.ndarray, opacity: np.ndarray) -> Panel | None:
     """None if the line stands on none.
 
     `original` is (H, W, 3) float32, and `opacity` a network's for this line, from 0 to 1.
     """
     row = hull(letters := opacity > 0.5)
-    to_row, to_letters = distance_to(row), distance_to(letters)
-    if (gaps := (to_row < 2) & (to_letters > 1)).sum() < 30:
+    if (gaps := row & (distance_to(letters) > 1)).sum() < FEWEST:
         return None
-    misses = difference(original, surface := _surface(original, gaps))
-    count, parts = cv2.connectedComponents((on := misses < TOLERANCE).view(np.uint8), None, 4)
-    panel = hull(on & (np.bincount(parts[gaps], minlength=count) > 2)[parts])
-    depth, half = distance_to(~panel), min(distance_to(~row).max(), max(row.shape))
-    if not panel.any() or panel[letters].mean() < 0.95 or depth.max() > WIDEST * half + 2:
-        return None
-    sides, beside = panel & (depth < 2.1) & (to_row < 2 * half), ~panel & (distance_to(panel) < 6)
-    odd = (depth > 2) & ~on & (distance_to(opacity > 0.1) > 2)
-    if (
-        any(on[part].sum() <= SHOWING * part.sum() for part in (sides, gaps))
-        or on[beside].sum() > 0.2 * beside.sum()  # one cell of a grid
-        or (odd & row).sum() > 0.1 * letters.sum()
-        or np.median(misses[on & panel]) > GRAIN
-    ):
-        return None
-    inked, icons = to_letters < 1.5, distance_to(odd & (misses > 4 * TOLERANCE) & (to_row > 2)) < 3
-    bare = ((depth > 1.5) & ~icons) | (panel & inked)
-    return Panel(surface, bare, (panel | beside) & ~inked)
+    misses = difference(original, _surface(original, gaps))
+    loose = max(TOLERANCE, RINGING * float(np.percentile(misses[letters], 75)))
+    found = (_panel(original, opacity, gaps, misses, each) for each in sorted({TOLERANCE, loose}))
+    return next(filter(None, found), None)

@@ -11,8 +11,8 @@ import numpy as np
 
 from unletter.imaging.regions import Box
 
-TELLING = 0.5
-"""Of the error that chance would give. Shifts that do worse are all alike."""
+TELLING, REPEATS = 0.5, 0.2
+"""Of the error that chance would give. Shifts that do worse than the first are all alike."""
 MOST_TRIED = 4000
 
 
@@ -42,6 +42,11 @@ class Shifts:
         good = np.c_[np.divmod(good[costs.flat[good].argsort()[:MOST_TRIED]], shape[1])]
         half = np.array(shape) // 2
         self._good, self._costs = (good + half) % shape - half, np.minimum(costs, TELLING * chance)
+        self._is_repeat = costs[tuple(good.T)] < REPEATS * chance
+
+    def repeat(self, least: int) -> bool:
+        """Whether the ground repeats itself, so far off at least."""
+        return bool((np.abs(self._good[self._is_repeat]) >= least).any())
 
     def costs(self, start: Box, corners: Box) -> np.ndarray:
         """Of moving `start` so that its top left corner lies at each pixel of `corners`."""

@@ -6,8 +6,12 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
+from unletter.imaging.patches import Patch
 from unletter.imaging.pixels import as_bytes, blended
 from unletter.imaging.regions import Box, Region
+
+LONGEST = 1200
+"""In pixels: the side of what is worked on at once."""
 
 
 @dataclass
@@ -30,6 +34,11 @@ class Work:
     def __post_init__(self) -> None:
         self.image = self.original.copy()
         self.changed, self.ink, self.guessed = np.zeros((3, *self.image.shape[:2]), np.uint8)
+
+    def ink_in(self, patch: Patch) -> np.ndarray:
+        """As bool. Text that stays is no ground either."""
+        kept = [part for r in self.kept if r.box.within(patch.window).area for part in r.grown(2)]
+        return (patch.crop(self.ink) | patch.mask(kept)) > 0
 
     def blend(self, box: Box, fill: np.ndarray, alpha: np.ndarray) -> None:
         """`fill` and `alpha` are float32, and as large as the box."""
