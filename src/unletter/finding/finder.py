@@ -14,6 +14,7 @@ from unletter.finding.joining import joined, repeats
 from unletter.finding.line import READ, Line
 from unletter.finding.locator import Locator
 from unletter.finding.ocr import Ocr, OcrUnavailable, model_folders
+from unletter.finding.small_print import small_print
 from unletter.finding.watermarks import watermarks
 from unletter.imaging.patches import Patch, patches
 from unletter.imaging.regions import Box, Region, covered_share, neighbours, share_inside
@@ -106,7 +107,10 @@ class TextFinder:
         def ink(line: Line) -> np.ndarray:
             return ink_evidence(self._eraser, image, line)
 
-        found, lines = candidates(self.locator.levels(image), boxes, Box.of(image)), list[Line]()
+        levels, lines = self.locator.levels(image), list[Line]()
+        found = candidates(levels, boxes, Box.of(image))
+        if not quickly:
+            found += small_print(image, self.locator, ocr, levels[0], [c.line for c in found])
         # The likelier outline of the same text wins, and the locator's are tighter than boxes.
         ranked = sorted(
             _with_witnesses(found),

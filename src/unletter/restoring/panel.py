@@ -44,7 +44,11 @@ def _surface(original: np.ndarray, gaps: np.ndarray) -> np.ndarray:
 
 
 def _panel(
-    original: np.ndarray, opacity: np.ndarray, gaps: np.ndarray, misses: np.ndarray, tolerance: float
+    original: np.ndarray,
+    opacity: np.ndarray,
+    gaps: np.ndarray,
+    misses: np.ndarray,
+    tolerance: float,
 ) -> Panel | None:
     count, parts = cv2.connectedComponents((on := misses < tolerance).view(np.uint8), None, 4)
     panel = hull(on & (np.bincount(parts[gaps], minlength=count) > 2)[parts])

@@ -20,7 +20,7 @@ DEEPEST = 4
 """In pixels: how deep the hole is at the coarsest level."""
 ROUGHNESS, GUESSED, REPETITION = 16, 0.3, 0.08
 ROUNDS, MOST_PAIRS = 2, 300_000
-BANDS,ROOT,REACHES,MOST=(1,2,4),0.25,(24,8),1.6
+BANDS, ROOT, REACHES, MOST = (1, 2, 4), 0.25, (24, 8), 1.6
 COARSEST, LACK, OTHER = 2, 1, 40
 SHARP, FINEST, RATE = 4, 1.0, 0.4
 
@@ -89,7 +89,11 @@ class _Level:
     def __init__(self, planes: np.ndarray, hole: np.ndarray, known: np.ndarray):
         margin, side = [(STEP, 2 * STEP)] * 2, 2 * STEP
         self._planes = np.pad(planes, [*margin, (0, 0)], "edge")
-        hole, known, square = np.pad(hole, margin), np.pad(known, margin), np.ones((side, side), "B")
+        hole, known, square = (
+            np.pad(hole, margin),
+            np.pad(known, margin),
+            np.ones((side, side), "B"),
+        )
         # These two go by a piece's top left corner.
         self.usable = cv2.erode(known.view(np.uint8), square, anchor=(0, 0), borderValue=0) > 0
         meets = cv2.dilate(hole.view(np.uint8), square, anchor=(0, 0))[::STEP, ::STEP]
@@ -110,14 +114,21 @@ class _Level:
 
     def inherit(self, coarse: Pieces) -> None:
         rows, columns = self._cells
-        above = np.minimum(rows // 2, len(coarse.say) - 1), np.minimum(columns // 2, coarse.say.shape[1] - 1)
+        above = (
+            np.minimum(rows // 2, len(coarse.say) - 1),
+            np.minimum(columns // 2, coarse.say.shape[1] - 1),
+        )
         self.pieces.shifts[self._cells] = 2 * coarse.shifts[above]
         self.pieces.say[self._cells] = coarse.say[above]
 
     def paste(self) -> None:
         inner = self._planes[STEP:, STEP:]
         made = self.pieces.assembled(inner, self._part.moved(-STEP, -STEP))
-        np.copyto(self._planes[self._part.slices], guided(made, self._fill, self._depth), where=self._depth[..., None] > 0)
+        np.copyto(
+            self._planes[self._part.slices],
+            guided(made, self._fill, self._depth),
+            where=self._depth[..., None] > 0,
+        )
 
     def _anywhere(self, own: np.ndarray, wear: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """The shifts to the best of a sample of all the pieces."""
@@ -142,7 +153,10 @@ class _Level:
             is_new = (others != shifts[self._cells]).any(1) | (costs == np.inf)
             new = np.flatnonzero(self.usable[tuple(sources.T)] & is_new)
             misses = self._at(sources[new]) - own[new]
-            tried = np.einsum("ij,ij->i", misses * misses, self._weights[new]) * wear[tuple(sources[new].T // STEP)]
+            tried = (
+                np.einsum("ij,ij->i", misses * misses, self._weights[new])
+                * wear[tuple(sources[new].T // STEP)]
+            )
             better = new[is_better := tried < costs[new]]
             costs[better] = tried[is_better]
             shifts[tuple(self._corners[better].T // STEP)] = (sources - self._corners)[better]
@@ -170,11 +184,15 @@ def _halved(plane: np.ndarray) -> np.ndarray:
     return cv2.resize(plane[: 2 * size[1], : 2 * size[0]].astype(np.float32), size)
 
 
-def _pieces(planes: np.ndarray, hole: np.ndarray, known: np.ndarray, is_last: bool) -> Pieces | None:
+def _pieces(
+    planes: np.ndarray, hole: np.ndarray, known: np.ndarray, is_last: bool
+) -> Pieces | None:
     if not hole.any() or (level := _Level(planes, hole, known)).usable.sum() < 20:
         return None
     rounds, rng = ROUNDS + 1, np.random.default_rng(0)
-    if distance_to(~hole).max() > DEEPEST and (coarse := _pieces(_halved(planes), _halved(hole) > 0, _halved(known) == 1, False)):
+    if distance_to(~hole).max() > DEEPEST and (
+        coarse := _pieces(_halved(planes), _halved(hole) > 0, _halved(known) == 1, False)
+    ):
         level.inherit(coarse)
         level.paste()
         rounds -= 1

@@ -13,8 +13,9 @@ from unletter.restoring.showing import SHOWS_THROUGH
 from unletter.restoring.synthesis import guided, livelier, pieces
 from unletter.restoring.work import LONGEST, Work
 
-DIL=1
-OTHER=18
+DIL = 1
+OTHER = 18
+
 
 def _add_pieces(work: Work, patch: Patch, wanted: np.ndarray, known: np.ndarray) -> None:
     """What shows through the ink needs none."""
@@ -25,7 +26,11 @@ def _add_pieces(work: Work, patch: Patch, wanted: np.ndarray, known: np.ndarray)
     part, change = Box.of_mask(hole.view(np.uint8)), np.zeros_like(picture)
     made = found.assembled(picture, part)
     whole = picture.copy()
-    np.copyto(whole[part.slices], guided(made, picture[part.slices], distance_to(~hole)[part.slices]), where=hole[part.slices][..., None])
+    np.copyto(
+        whole[part.slices],
+        guided(made, picture[part.slices], distance_to(~hole)[part.slices]),
+        where=hole[part.slices][..., None],
+    )
     change[part.slices] = livelier(whole, hole, known)[part.slices] - made
     astray = difference(softened(made, 1), softened(picture[part.slices], 1))[hole[part.slices]]
     if astray.mean() > OTHER:  # this ground is to be had nowhere else
@@ -44,7 +49,9 @@ def add_texture(work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray) 
     side = block_side(thickness := near.regions[0].thickness * near.scale)
     reach = round(BLOCKS_OF_REACH * side / near.scale)
     wide = replace(near, window=near.window.grown(reach).within(Box.of(work.image)))
-    corner = (np.subtract(near.window[:2], wide.window[:2]) * near.scale).round().astype(int).tolist()
+    corner = (
+        (np.subtract(near.window[:2], wide.window[:2]) * near.scale).round().astype(int).tolist()
+    )
     inset = Box.of(wanted).moved(*corner).within(Box(0, 0, *wide.size))
     masks = np.zeros((2, *wide.size[::-1]), np.float32)
     masks[:, *inset.slices] = np.stack([wanted, place])[:, : inset.height, : inset.width]
