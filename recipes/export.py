@@ -14,7 +14,6 @@ from unletter.networks.state import safetensors_bytes, without_prefix
 from unletter.runtime.atomic import write_atomically
 from unletter_trainer.run_folder import LEARNER, RunFolder
 
-
 if __name__ == "__main__":
     run = RunFolder(Path(sys.argv[1]))
     position = run.position() or sys.exit(f"{run.path} has no checkpoint")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from unletter.imaging.patches import Patch
@@ -9,36 +10,52 @@ from unletter.imaging.pixels import difference, dilated, distance_to, mean_aroun
 from unletter.imaging.regions import Box, tiles
 from unletter.restoring.copies import Copies
 from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
+from unletter.restoring.pieces import guided, pieces
 from unletter.restoring.showing import SHOWS_THROUGH
-from unletter.restoring.synthesis import guided, livelier, pieces
 from unletter.restoring.work import LONGEST, Work
 
-DIL = 1
-OTHER = 18
+BANDS, MOST_GAIN = (1, 2, 4), 1.6
+"""Blurs, in pixels; and how far the detail between them may be raised."""
+ASTRAY = 14
+"""In levels. Pieces whose colour is further from the fill's show another thing."""
+
+
+def _livelier(picture: np.ndarray, hole: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """With detail in the hole nearer to as strong as it is around: calm pieces always fit best."""
+    result, around, inside = picture.copy(), known.astype(np.float32), hole.astype(np.float32)
+    for sigma in BANDS:
+        band = picture - (picture := softened(picture, sigma))
+        # By roots, so that edges do not make plain ground rough.
+        roots = cv2.sqrt(
+            cv2.sqrt(softened(cv2.transform(band * band, np.ones((1, 3))), sigma) + 0.1)
+        )
+        usual, had = mean_around(roots, around, 24), mean_around(roots, inside, 8) + 1e-3
+        result += band * (np.square(usual / had).clip(1, MOST_GAIN) - 1)[..., None]
+    return result
 
 
 def _add_pieces(work: Work, patch: Patch, wanted: np.ndarray, known: np.ndarray) -> None:
-    """What shows through the ink needs none."""
-    hidden = dilated((patch.crop(work.guessed) > 255 * SHOWS_THROUGH).view(np.uint8), DIL)
+    """They are found in the patch, and pasted at the image's own size."""
+    hidden = dilated((patch.crop(work.guessed) > 255 * SHOWS_THROUGH).view(np.uint8), 1)
     hole, picture = (wanted > 0.3) & (hidden > 0), patch.crop(work.image).astype(np.float32)
     if not (found := pieces(picture, hole, known)):
         return
-    part, change = Box.of_mask(hole.view(np.uint8)), np.zeros_like(picture)
-    made = found.assembled(picture, part)
-    whole = picture.copy()
-    np.copyto(
-        whole[part.slices],
-        guided(made, picture[part.slices], distance_to(~hole)[part.slices]),
-        where=hole[part.slices][..., None],
+    part, cover, change = Box.of_mask(hole.view(np.uint8)), wanted * hole, np.zeros_like(picture)
+    made, fill, depth = (
+        found.assembled(picture, part),
+        picture[part.slices],
+        distance_to(~hole)[part.slices],
     )
-    change[part.slices] = livelier(whole, hole, known)[part.slices] - made
-    astray = difference(softened(made, 1), softened(picture[part.slices], 1))[hole[part.slices]]
-    if astray.mean() > OTHER:  # this ground is to be had nowhere else
-        return
+    astray = mean_around(
+        difference(softened(made, 2), softened(fill, 2)), depth.clip(0, 1).round(), 6
+    )
+    cover[part.slices] *= (2 - astray / ASTRAY).clip(0, 1)
+    np.copyto(fill, guided(made, fill, depth), where=depth[..., None] > 0)
+    change[part.slices] = _livelier(picture, hole, known)[part.slices] - made
     source, (left, top) = work.image[patch.window.slices], patch.window[:2]
-    for tile in tiles(patch.touched(cover := wanted * hole), LONGEST):
-        made = found.assembled(source, tile.moved(-left, -top), patch.scale)
-        work.blend(tile, made + patch.enlarged(change, tile), patch.enlarged(cover, tile))
+    for tile in tiles(patch.touched(cover), LONGEST):
+        large = found.assembled(source, tile.moved(-left, -top), patch.scale)
+        work.blend(tile, large + patch.enlarged(change, tile), patch.enlarged(cover, tile))
 
 
 def add_texture(work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray) -> None:
