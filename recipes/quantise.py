@@ -1,4 +1,4 @@
-"""Gives a model's inner convolutions 8 bits: quantise.py CONFIG FONTS MODEL IMAGES...
+"""Gives an eraser's inner convolutions 8 bits: quantise.py CONFIG FONTS MODEL IMAGES...
 
 The ranges are measured on samples such as it was trained on. Only the graph changes.
 """
@@ -25,11 +25,10 @@ NARROWEST = 32
 
 
 def inner_nodes(graph: onnx.GraphProto) -> list[str]:
-    """Not the pretrained backbone's, whose channels differ too much in range."""
     wide = {t.name for t in graph.initializer if len(t.dims) == 4 and min(t.dims[:2]) >= NARROWEST}
     made: dict[str, str] = {}
     for node in graph.node:
-        is_inner = node.op_type == "Conv" and node.input[1] in wide and "backbone" not in node.name
+        is_inner = node.op_type == "Conv" and node.input[1] in wide
         if is_inner or (node.op_type in ("Relu", "Add") and made.keys() >= set(node.input)):
             made[node.output[0]] = node.name
     return [*made.values()]
@@ -41,21 +40,9 @@ def feeds(settings: Settings, images: list[Path]) -> Iterator[dict[str, np.ndarr
         planes = (
             SynthWorker(material_of(sources, [], SAMPLES), settings, Path(cache)).held_out().planes
         )
-    picture = next(planes[name] for name in ("image", "shaded", "label") if name in planes)
-    count, height, width, _ = picture.shape
-    inputs = {
-        name: picture
-        if name == "image"
-        else planes.get(
-            f"{name}_mask", np.zeros((count, height // stride, width // stride, channels))
-        )
-        for name, (channels, stride) in settings.kind.inputs.items()
-    }
-    for n in range(count):
-        yield {
-            name: (each[n : n + 1].transpose(0, 3, 1, 2) / 255).astype("f")
-            for name, each in inputs.items()
-        }
+    inputs = {"image": "image", "region": "region_mask", "forced": "forced_mask"}
+    for n in range(SAMPLES):
+        yield {k: planes[v][[n]].transpose(0, 3, 1, 2) / np.float32(255) for k, v in inputs.items()}
 
 
 if __name__ == "__main__":

@@ -31,11 +31,6 @@ train_on_gpu() {
     export_run "$stage" "$runs/$stage.model"
 }
 
-quantise() {
-    python "$root/recipes/quantise.py" "$root/recipes/$1.toml" "$fonts" \
-        "$root/src/unletter/weights/${1%-*}" "${@:2}"
-}
-
 for stage in "${@:4}"; do
     case $stage in
     eraser-1) train "${grounds[@]}" --init "$start/eraser" ;;
@@ -50,8 +45,8 @@ for stage in "${@:4}"; do
         export_run unblender-1 "$root/src/unletter/weights/unblender"
         ;;
     quantise)
-        quantise eraser-3 photos "${grounds[@]}"
-        quantise locator-2 "${boxed[@]}"
+        python "$root/recipes/quantise.py" "$root/recipes/eraser-3.toml" "$fonts" \
+            "$root/src/unletter/weights/eraser" photos "${grounds[@]}"
         ;;
     decision) python "$root/recipes/decision.py" "$root/recipes/locator-2.toml" "$fonts" 1200 "${boxed[@]}" ;;
     # The shipped weights have not been through these yet.

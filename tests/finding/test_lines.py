@@ -154,3 +154,14 @@ def test_a_watermark_is_found_whole_from_a_doubted_part_of_it(opacity):
 def test_rows_that_overlap_outside_the_picture_part_too():
     lines = joining.joined([line(10, 10, 100, 30), line(8, 22, 104, 42)], white(20, 120))
     assert len(lines) == 2
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_credits_of_a_thumbnail_are_found(seed, reading_eraser):
+    rows = ("STARRING ANNA LINDQVIST AND JOSEPH OKAFOR", "MUSIC BY MARA TAN, EDITED BY PAUL DUVAL")
+    lines = [(rows[n % 2], 21 + seed, (60, 500 + 22 * n)) for n in range(4)]
+    picture = lettered(ground=np.full((660, 780, 3), 15, np.uint8), lines=lines, fill="#bba")
+    small = cv2.resize(picture.image, None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA)
+    found = reading_eraser.find(small)
+    for box in picture.boxes:
+        assert share_inside(Line(box.corners() / 3).grown(-1)[0], found) > 0.8

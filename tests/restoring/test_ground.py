@@ -162,6 +162,23 @@ def test_a_faint_tight_pill_stays_with_its_icon(seed, eraser):
     assert np.abs(erased(eraser, picture).astype(int) - picture.ground).max() < 12
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_tight_panel_in_a_jpeg_comes_out_flat(seed, eraser):
+    rng = np.random.default_rng(seed)
+    outside, colour = rng.permutation([(20, 110, 40), (160, 20, 140), (10, 30, 120)])[:2]
+    lines = [("Member Weekend 48%", 16 + seed, (70, 80))]
+    panel = lettered(size=SIZE, lines=lines).boxes[0].grown(1 + seed % 3)
+    ground = np.full((*SIZE[::-1], 3), outside, np.uint8)
+    ground[panel.slices] = colour
+    picture = lettered(ground=ground, lines=lines, fill="#ffc")
+    coded = np.array(loaded(saved(picture.image, "JPEG", quality=78)))
+    inside = erased(eraser, picture._replace(image=coded))[panel.grown(-3).slices].astype(
+        np.float32
+    )
+    assert np.abs(inside - cv2.blur(inside, (5, 5))).max() < 3
+    assert np.abs(inside.mean((0, 1)) - colour).max() < 20
+
+
 @pytest.mark.parametrize("clear_rows", [1, 3, 8])
 def test_a_well_matched_border_does_not_vouch_for_a_bright_bar_below_it(clear_rows):
     plain = np.random.default_rng(0).normal(0, 2, (32, 32))

@@ -14,15 +14,16 @@ from unletter.imaging.regions import Box, Region, merged, outlines, share_inside
 from unletter.models.presets import LOCATOR_STRIDE
 
 ZOOM, MOST_PIXELS = LOCATOR_STRIDE, 800 * 800
-THICKEST, AROUND = 16, 16
-"""In the picture's pixels."""
+THICKEST, SHORTEST, AROUND = 16, 24, 16
+"""In the picture's pixels. Many a glint passes for a shorter line."""
 ASPECT = 2.5
 GLIMPSED, SURE = 0.1, 0.95
 """The locator's scores."""
 
 
 def _is_slender(line: Region, thickest: float) -> bool:
-    return line.thickness < thickest and line.area > ASPECT * line.thickness**2
+    length = line.area / line.thickness
+    return line.thickness < thickest and length > max(SHORTEST, ASPECT * line.thickness)
 
 
 def _strips(level: Level, seen: Sequence[Line], frame: Box) -> Iterator[Box]:
@@ -32,7 +33,7 @@ def _strips(level: Level, seen: Sequence[Line], frame: Box) -> Iterator[Box]:
     plain = [part for r in level.lines() if r.located > SURE for part in r.grown(r.thickness / 5)]
     for glimpse in (r for r in glimpses if _is_slender(r, 3 * THICKEST)):
         box = glimpse.box.grown(AROUND)
-        if max(box.width, box.height) > 3 * AROUND and share_inside(glimpse, plain) < 0.6:
+        if share_inside(glimpse, plain) < 0.6:
             is_level = box.width > box.height
             yield (
                 box._replace(left=0, right=frame.right)

@@ -14,6 +14,8 @@ from unletter.restoring.quadratic import drawn, nearness, refitted, sampled, ter
 
 MOST_SURFACES = 3
 """A panel, its border and the ground outside."""
+SUPPORT = 0.4
+"""The share of the known pixels beside a further surface that must lie on it."""
 # In levels:
 TOLERANCES = (2.5, 12.0)
 """A pixel lies on a surface within a few times the noise, and between these bounds."""
@@ -144,6 +146,9 @@ def smooth_ground(
         flat &= ~taken
         if taken.any():
             flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2))) > 0
+            rim = known & ~taken & (distance_to(flat & own) < 4)
+            if flat[rim].sum() < SUPPORT * rim.sum():  # it fits only the network's blur
+                break
         cv2.copyTo(surface, flat.view(np.uint8), colours)
         taken |= flat
     if not taken.any():
