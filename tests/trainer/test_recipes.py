@@ -5,11 +5,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from skimage import data
 
 from pictures import lettered
+from unletter.imaging.regions import Box, Region, region_mask
 from unletter.models.presets import shipped
 from unletter.models.session import Model
 from unletter.networks.catalogue import load_weights
+from unletter.networks.compact import CompactEraser
 from unletter.networks.unblender import Unblender
 from unletter.training.settings import load_settings
 from unletter_synth.rendering.fonts import SYSTEM_FOLDERS, font_files
@@ -47,3 +50,16 @@ def test_a_stage_trains_and_its_exported_graph_computes_what_its_weights_do(boxe
         expected = network.eval()(torch.from_numpy(image).permute(2, 0, 1)[None] / 255)[0]
     ground = Model("unblender", model).run(image)[0]
     assert np.abs(ground - expected[0].permute(1, 2, 0).numpy()).mean() < 1e-3
+
+
+def test_the_shipped_erasers_graph_of_8_bits_stays_close_to_its_weights():
+    load_weights(network := CompactEraser(), shipped("eraser"))
+    picture = lettered(ground=data.astronaut()[:224, :384].copy(), fill="white", stroke_width=2)
+    region = region_mask([Region(box.corners()) for box in picture.boxes], Box.of(picture.image))
+    planes = (np.atleast_3d(each) for each in (picture.image, region, 0 * region))
+    with torch.no_grad():
+        inputs = (torch.from_numpy(each).permute(2, 0, 1)[None] / 255 for each in planes)
+        fill, hole, *_ = (out[0].permute(1, 2, 0).numpy() for out in network.eval()(*inputs))
+    own_fill, own_hole, *_ = Model("eraser").run(picture.image, region=region, forced=0 * region)
+    assert np.abs(own_hole - hole).sum() < 0.03 * hole.sum()
+    assert (np.abs(own_fill - fill) * hole).sum() / hole.sum() / 3 < 2 / 255

@@ -1,6 +1,6 @@
 """A closer look at a small picture, whose small print is too small for either detector."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import cv2
@@ -14,10 +14,11 @@ from unletter.imaging.regions import Box, Region, merged, outlines, share_inside
 from unletter.models.presets import LOCATOR_STRIDE
 
 ZOOM, MOST_PIXELS = LOCATOR_STRIDE, 800 * 800
-THICKEST, SHORTEST, AROUND = 16, 24, 16
-"""In the picture's pixels. Many a glint passes for a shorter line."""
+THICKEST, SHORTEST = 16, 24
+"""In the picture's pixels, as the next. Many a glint passes for a shorter line."""
+ALONG, AROUND = 80, 16
 ASPECT = 2.5
-GLIMPSED, SURE = 0.1, 0.95
+GLIMPSED, SURE = 0.1, 0.9
 """The locator's scores."""
 
 
@@ -26,39 +27,48 @@ def _is_slender(line: Region, thickest: float) -> bool:
     return line.thickness < thickest and length > max(SHORTEST, ASPECT * line.thickness)
 
 
-def _strips(level: Level, seen: Sequence[Line], frame: Box) -> Iterator[Box]:
-    """Right across the picture, wherever a detector has glimpsed a line and not made it out."""
-    kernels = outlines(cv2.compare(level.maps[..., 1], 255 * GLIMPSED, cv2.CMP_GT))
-    glimpses = [*(r.mapped(LOCATOR_STRIDE) for r in kernels), *seen]
-    plain = [part for r in level.lines() if r.located > SURE for part in r.grown(r.thickness / 5)]
-    for glimpse in (r for r in glimpses if _is_slender(r, 3 * THICKEST)):
-        box = glimpse.box.grown(AROUND)
-        if share_inside(glimpse, plain) < 0.6:
-            is_level = box.width > box.height
-            yield (
-                box._replace(left=0, right=frame.right)
-                if is_level
-                else box._replace(top=0, bottom=frame.bottom)
-            )
+def _glimpses(level: Level, least: float) -> list[Region]:
+    kernels = outlines(cv2.compare(level.maps[..., 1], 255 * least, cv2.CMP_GT))
+    return [kernel.mapped(1 / level.scale[0]) for kernel in kernels]
+
+
+def _strips(glimpses: Iterable[Region], levels: Sequence[Level], frame: Box) -> list[Box]:
+    """Along those that are no part of a line that is plain to see, since theirs may go on."""
+    plain = (line for level in levels for line in level.lines() if line.located > SURE)
+    around, strips = [part for line in plain for part in line.grown(line.thickness / 5)], []
+    for glimpse in glimpses:
+        if _is_slender(glimpse, 2 * THICKEST) and share_inside(glimpse, around) < 0.6:
+            left, top, right, bottom = box = glimpse.box.grown(AROUND)
+            x, y = (ALONG, 0) if box.width > box.height else (0, ALONG)
+            strips.append(Box(left - x, top - y, right + x, bottom + y))
+    return merged(strips, frame)
 
 
 def small_print(
     image: np.ndarray, locator: Locator, ocr: Ocr | None, level: Level, seen: Sequence[Line]
 ) -> list[Candidate]:
     """`level` is the image's finest, and `seen` all of both detectors' candidates."""
-    frame, boxes = Box.of(image), list[Line]()
-    if frame.area > MOST_PIXELS or not (strips := merged([*_strips(level, seen, frame)], frame)):
+    if (frame := Box.of(image)).area > MOST_PIXELS:
         return []
-    maps = np.zeros((frame.height, frame.width, level.maps.shape[2]), np.uint8)
+
+    def enlarged(strip: Box) -> np.ndarray:
+        return cv2.resize(image[strip.slices], None, None, ZOOM, ZOOM, cv2.INTER_CUBIC)
+
+    glimpses = [*_glimpses(level, GLIMPSED), *(r for r in seen if r.thickness < 1.5 * THICKEST)]
+    if not (strips := _strips(glimpses, [level], frame)):
+        return []
+    close = Level(np.zeros((*image.shape[:2], level.maps.shape[2]), np.uint8), (1, 1))
     for strip in strips:
-        large = cv2.resize(image[strip.slices], None, None, ZOOM, ZOOM, cv2.INTER_CUBIC)
-        maps[strip.slices] = locator.level(large, large).maps
-        corner = ZOOM * strip.left, ZOOM * strip.top
-        boxes += (box.mapped(1, corner) for box in (ocr.detect(large) if ocr else ()))
+        close.maps[strip.slices] = locator.level(large := enlarged(strip), large).maps
+    boxes = list[Line]()
+    if ocr:  # it is slower, and looks only where the locator still wavers
+        thinnest = (r for r in _glimpses(close, 2 * GLIMPSED) if r.thickness < THICKEST / 2)
+        for strip in _strips(thinnest, [level, close], frame):
+            corner = ZOOM * strip.left, ZOOM * strip.top
+            boxes += (box.mapped(1, corner) for box in ocr.detect(enlarged(strip)))
     # They are judged as in a picture of that size.
-    close = Level(maps, (1 / ZOOM, 1 / ZOOM))
-    usual = level._replace(scale=(level.scale[0] / ZOOM, level.scale[1] / ZOOM))
-    found = candidates([close, usual], boxes, Box(0, 0, ZOOM * frame.width, ZOOM * frame.height))
-    del found[len(close.lines()) : len(found) - len(boxes)]
+    levels = [Level(maps, (x / ZOOM, y / ZOOM)) for maps, (x, y) in (close, level)]
+    found = candidates(levels, boxes, Box(0, 0, ZOOM * frame.width, ZOOM * frame.height))
+    del found[len(levels[0].lines()) : len(found) - len(boxes)]
     shrunk = (replace(each, line=each.line.mapped(1 / ZOOM)) for each in found)
     return [each for each in shrunk if _is_slender(each.line, THICKEST)]
