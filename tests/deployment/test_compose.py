@@ -85,6 +85,7 @@ def test_ray_refuses_a_wrong_token(stack):
     assert "uthentication" in wrong.stderr
 
 
+@pytest.mark.slow
 def test_workers_join_and_one_is_cut_off(stack):
     compose = stack.compose
     compose.start("synth_worker", "second")

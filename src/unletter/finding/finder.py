@@ -109,7 +109,7 @@ class TextFinder:
 
         levels, lines = self.locator.levels(image), list[Line]()
         found = candidates(levels, boxes, Box.of(image))
-        if not quickly:
+        if ocr:
             found += small_print(image, self.locator, ocr, levels[0], [c.line for c in found])
         # The likelier outline of the same text wins, and the locator's are tighter than boxes.
         ranked = sorted(

@@ -1,4 +1,7 @@
-"""A closer look at a small picture, whose small print is too small for either detector."""
+"""A closer look at a small picture, whose small print is too small for either detector.
+
+It needs PaddleOCR as a witness: alone, the locator takes too many fine details for print.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -45,7 +48,7 @@ def _strips(glimpses: Iterable[Region], levels: Sequence[Level], frame: Box) -> 
 
 
 def small_print(
-    image: np.ndarray, locator: Locator, ocr: Ocr | None, level: Level, seen: Sequence[Line]
+    image: np.ndarray, locator: Locator, ocr: Ocr, level: Level, seen: Sequence[Line]
 ) -> list[Candidate]:
     """`level` is the image's finest, and `seen` all of both detectors' candidates."""
     if (frame := Box.of(image)).area > MOST_PIXELS:
@@ -60,12 +63,13 @@ def small_print(
     close = Level(np.zeros((*image.shape[:2], level.maps.shape[2]), np.uint8), (1, 1))
     for strip in strips:
         close.maps[strip.slices] = locator.level(large := enlarged(strip), large).maps
-    boxes = list[Line]()
-    if ocr:  # it is slower, and looks only where the locator still wavers
-        thinnest = (r for r in _glimpses(close, 2 * GLIMPSED) if r.thickness < THICKEST / 2)
-        for strip in _strips(thinnest, [level, close], frame):
-            corner = ZOOM * strip.left, ZOOM * strip.top
-            boxes += (box.mapped(1, corner) for box in ocr.detect(enlarged(strip)))
+    # PaddleOCR is slower, and looks only where the locator still wavers.
+    thinnest = (r for r in _glimpses(close, 2 * GLIMPSED) if r.thickness < THICKEST / 2)
+    boxes = [
+        box.mapped(1, (ZOOM * strip.left, ZOOM * strip.top))
+        for strip in _strips(thinnest, [level, close], frame)
+        for box in ocr.detect(enlarged(strip))
+    ]
     # They are judged as in a picture of that size.
     levels = [Level(maps, (x / ZOOM, y / ZOOM)) for maps, (x, y) in (close, level)]
     found = candidates(levels, boxes, Box(0, 0, ZOOM * frame.width, ZOOM * frame.height))
