@@ -200,7 +200,8 @@ def test_ctrl_c_stops_a_long_video_and_leaves_nothing(tmp_path):
         [*f"ffmpeg -v error -stream_loop 300 -i {source} -c copy".split(), long], check=True
     )
     line = command("erase", long, "-o", tmp_path / "out/clean.mkv", "--detector", "builtin")
-    with subprocess.Popen(line, stderr=subprocess.PIPE, text=True) as process:
+    heeding = ["env", "--default-signal=INT"]  # a shell's background jobs ignore it
+    with subprocess.Popen([*heeding, *line], stderr=subprocess.PIPE, text=True) as process:
         wait_for(lambda: any(tmp_path.glob("out/.*partial")))
         process.send_signal(signal.SIGINT)
         assert "interrupted" in process.communicate(timeout=HANG_S)[1]

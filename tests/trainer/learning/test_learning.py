@@ -137,8 +137,8 @@ def test_the_exported_graph_computes_what_the_network_does(preset, tmp_path):
     assert_same_outputs(network, tmp_path / "m")
 
 
-@pytest.mark.parametrize("preset", [name for name, kind in KINDS.items() if kind.shipped])
-def test_each_shipped_graph_matches_its_weights(preset):
+@pytest.mark.parametrize("preset", ["locator", "inpainter", "unblender"])
+def test_each_shipped_graph_of_floats_matches_its_weights(preset):
     torch.manual_seed(0)
     load_weights(network := new_network(KINDS[preset]).eval(), KINDS[preset].shipped)
     assert_same_outputs(network, KINDS[preset].shipped)

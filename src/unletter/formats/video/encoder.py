@@ -130,8 +130,8 @@ def _opened(
         options["flags"] = options.get("flags", "") + "+global_header"
     context.options, context.thread_type, context.thread_count = options, "AUTO", usable_cores() + 1
     context.gop_size = min(600, round(5 * float(context.framerate)) + 1)
-    with scheduling_kept():
-        giving_way(context.open)  # or its bursts hold up the filling, which it then waits for
+    # Its bursts would hold up the filling, which it then waits for.
+    giving_way(scheduling_kept()(context.open))
     return context, options
 
 
