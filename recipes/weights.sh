@@ -43,8 +43,6 @@ for stage in "${@:4}"; do
         export_run eraser-3 "$root/src/unletter/weights/eraser"
         export_run locator-2 "$root/src/unletter/weights/locator"
         export_run unblender-1 "$root/src/unletter/weights/unblender"
-        ;;
-    quantise)
         python "$root/recipes/quantise.py" "$root/recipes/eraser-3.toml" "$fonts" \
             "$root/src/unletter/weights/eraser" photos "${grounds[@]}"
         ;;

@@ -18,6 +18,12 @@ def apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     return reduce(np.maximum, np.moveaxis(np.abs(first - second), -1, 0))
 
 
+def slopes(picture: np.ndarray) -> np.ndarray:
+    """How far each pixel and its neighbours lie `apart`."""
+    square = np.ones((3, 3), np.uint8)
+    return apart(*np.atleast_3d(cv2.dilate(picture, square), cv2.erode(picture, square)))
+
+
 def usual(picture: np.ndarray, side: int) -> np.ndarray:
     """The median around each pixel: the picture without its letters, rules and grain."""
     planes = cv2.split(as_bytes(picture))
@@ -80,9 +86,7 @@ def filled(
     even = EVEN + 2 * noise
     view = np.where(unknown[..., None], interpolated(view, around), view)
     # Letters and rules that touch the rim are no ground.
-    square = np.ones((3, 3), np.uint8)
-    slopes = apart(*np.atleast_3d(cv2.dilate(view, square), cv2.erode(view, square)))
-    oddness = (apart(view, usual(view, 2 * size)) + slopes / 1.5) / even
+    oddness = (apart(view, usual(view, 2 * size)) + slopes(view) / 1.5) / even
     if foreign is not None:
         oddness += 4 * turn.view(foreign * np.float32(1), window)[..., 0]
     ground = interpolated(view, rim / (1 + oddness**4))

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from unletter.imaging.pixels import dilated, joined_to
-from unletter.redaction.fill import apart, usual
+from unletter.redaction.fill import apart, slopes, usual
 
 PANEL, SHORTEST_RUN = 5, 9
 MOST_PANELS = 4
@@ -100,9 +100,7 @@ def sketched(
     _runs_redrawn(picture, drawn, shared, hidden, noise)
     _runs_redrawn(picture.swapaxes(0, 1), drawn.swapaxes(0, 1), shared.T, hidden.T, noise)
     contrast = apart(picture, drawn) * shared
-    marks = contrast > step / 2
-    square = np.ones((3, 3), np.uint8)
-    edges = apart(*np.atleast_3d(cv2.dilate(drawn, square), cv2.erode(drawn, square))) > step / 2
+    marks, edges = contrast > step / 2, slopes(drawn) > step / 2
     clear = contrast > max(step / 2, min(FAINTEST_MARK * noise, 1.5 * step))
     real = joined_to(marks, clear) & joined_to(marks, words | edges)
     return drawn + real[..., None] * np.round((picture - drawn) / step) * step
