@@ -17,6 +17,7 @@ from unletter.restoring.halo import under_halo
 from unletter.restoring.methods import Inpainter
 from unletter.restoring.panel import Panel, tight_panel
 from unletter.restoring.showing import SHOWS_THROUGH
+from unletter.restoring.straight import Straight, straight_ground
 from unletter.restoring.surface import FILL_TOLERANCE, Surface, smooth_ground
 from unletter.restoring.texture import add_texture
 from unletter.restoring.unblending import Unblended, unblended
@@ -134,6 +135,12 @@ def _add_defocused(
     return found.soft
 
 
+def _add_straight(work: Work, patch: Patch, straight: Straight, wanted: np.ndarray | float) -> None:
+    cover = straight.trust(patch.crop(work.image).astype(np.float32)) * wanted
+    for tile in tiles(patch.touched(cover), LONGEST):
+        work.blend(tile, patch.enlarged(straight.colours, tile), patch.enlarged(cover, tile))
+
+
 def _restore_part(
     work: Work, patch: Patch, others: Sequence[Region], is_paint: bool, aides: Aides | None
 ) -> None:
@@ -156,18 +163,26 @@ def _restore_part(
             _add_surface(work, patch, work.ink_in(patch), nearest, inside, FILL_TOLERANCE)
             return
     filled = patch.crop(work.image).astype(np.float32)
-    surface = _add_surface(work, patch, ink := work.ink_in(patch), nearest, inside)
+    ink = work.ink_in(patch)
+    if straight := straight_ground(filled, ink, own, line.thickness * patch.scale):
+        _add_straight(work, patch, straight, 1.0)
+    surface = _add_surface(work, patch, ink, nearest, inside)
     wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
     margin = 4 + line.thickness * patch.scale / 10
     place = np.clip(1.5 - distance_to(own | inside) / margin, 0, 1) * nearest
     if surface:
         wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.bare)
-    in_focus = 1 - _add_defocused(work, patch, ink, own, nearest, filled)
-    wanted, place = wanted * in_focus, place * in_focus
+    left = 1 - _add_defocused(work, patch, ink, own, nearest, filled)
+    if straight:
+        _add_straight(work, patch, straight, 1 - surface.bare if surface else 1.0)
+        left = left * (1 - straight.settled())
+    wanted, place = wanted * left, place * left
     is_open = (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03
     if is_open and _is_rough(work, patch, ink, own, is_paint):
         if aides:
             _fill_again(work, patch, wanted, aides.inpainter)
+        if straight:
+            _add_straight(work, patch, straight, cv2.dilate(wanted, None))
         add_texture(work, patch, wanted, place)
 
 

@@ -4,13 +4,14 @@ A piece is compared with the known pixels around the block and, more faintly, wi
 fill. How well it predicts those pixels is the evidence for trusting it.
 """
 
+from collections.abc import Sequence
 from functools import cache
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import distance_to, mean_around, softened
+from unletter.imaging.pixels import as_bytes, distance_to, mean_around, softened
 from unletter.imaging.regions import Box
 from unletter.restoring.shifts import Shifts, correlation, spectrum
 
@@ -20,6 +21,7 @@ GAP_WEIGHT, COPY_WEIGHT, FILL_WEIGHT = 0.5, 0.3, 0.04
 TINT_WEIGHT, SHIFT_WEIGHT, ROUGHNESS_SCALE = 0.1, 0.5, 6
 EXACT, REGULAR, IRREGULAR = 0.03, 0.15, 0.4
 """Of the known pixels' variance, the share that the pieces leave unexplained."""
+STRANGE, HOME = 20, 2
 FLAT = 25
 """A variance, in levels squared."""
 
@@ -100,7 +102,7 @@ def _evidence(
     )
 
 
-def _trust(blocks: list[Box], evidence: np.ndarray, side: int) -> np.ndarray:
+def _trust(blocks: Sequence[Box], evidence: np.ndarray, side: int) -> np.ndarray:
     """One block's few pixels are easily matched by chance, so its neighbours' count too.
 
     Each has its say whatever its contrast, or one well-matched edge would vouch for all near it.
@@ -118,6 +120,23 @@ def _trust(blocks: list[Box], evidence: np.ndarray, side: int) -> np.ndarray:
     return np.minimum.reduce([outside, inside, calm, 2 - astray]).clip(0, 1)
 
 
+def _at_home(
+    picture: np.ndarray, known: np.ndarray, blocks: Sequence[Box], pieces: Sequence[Box]
+) -> np.ndarray:
+    """0 for a piece with colours that are nowhere near its block. A pattern has all of its own."""
+    square, levels = np.ones((2 * HOME * blocks[0].width + 1,) * 2, np.uint8), as_bytes(picture)
+    highs, lows = (
+        cv2.dilate(cv2.copyTo(p, known.view(np.uint8)), square) for p in (levels, ~levels)
+    )
+
+    def strangeness(block: Box, piece: Box) -> float:
+        high, low = highs[block.slices].max((0, 1)), (~lows[block.slices]).min((0, 1))
+        beyond = np.abs((own := picture[piece.slices]) - own.clip(low, high)).max(2)
+        return float(np.percentile(beyond, 95)) if (low <= high).all() else 0
+
+    return (2 - np.array([*map(strangeness, blocks, pieces)]) / STRANGE).clip(0, 1)
+
+
 def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int) -> list[Match]:
     """There are none unless the ground repeats itself.
 
@@ -129,7 +148,9 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
     picture = cv2.copyMakeBorder(picture, *[margin] * 4, cv2.BORDER_REPLICATE)
     hole, clear, gaps = (np.pad(mask, margin) for mask in (hole, known & ~hole, known & hole))
     shades, sure = _shades(picture, clear), clear.astype(np.float32)
-    if not (shifts := Shifts(shades, clear & (distance_to(hole) < side), clear)).repeat(side):
+    x, y, width, height = cv2.boundingRect(hole.view(np.uint8))
+    shifts = Shifts(shades, clear & (distance_to(hole) < side), clear)
+    if not shifts.repeat(side, axis=int(width < height)):  # along the line, any panel does
         return []
     sources, weights = shades.copy(), np.maximum(sure + np.float32(GAP_WEIGHT) * gaps, FILL_WEIGHT)
     # Without its roughness, the network's smooth fill would match smooth ground best.
@@ -137,14 +158,13 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
     tints = cv2.merge([cv2.blur(picture, (2 * side, 2 * side)), roughness * ROUGHNESS_SCALE])
     pasted = np.ones((side + context + 1,) * 2, np.uint8)
     barred = (1 - cv2.erode(clear.view(np.uint8), pasted, borderValue=0)) * np.float32(1e12)
-    x, y, width, height = cv2.boundingRect(hole.view(np.uint8))
     y -= -height % side // 2
     grid = (
         Box(left, top, left + side, top + side)
         for top in range(y, y + height + -height % side // 2, side)
         for left in range(x, x + width, side)
     )
-    blocks = (block for block in grid if hole[block.slices].any())
+    holes = (block for block in grid if hole[block.slices].any())
     search_in = cache(lambda area: _Search(area, sources, tints, barred, 2 * side))
 
     def best_source(search: _Search, window: Box) -> Box:
@@ -163,7 +183,7 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
         return min([near, *shifts.best(window, barred)], key=cost)
 
     found = []
-    for block in sorted(blocks, key=lambda b: -cv2.sumElems(weights[b.grown(context).slices])[0]):
+    for block in sorted(holes, key=lambda b: -cv2.sumElems(weights[b.grown(context).slices])[0]):
         cell = Box(0, 0, 3 * side, 2 * side).moved(
             block.left - (block.left - x) % (3 * side), block.top - (block.top - y) % (2 * side)
         )
@@ -178,8 +198,10 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
         weights[block.slices][unknown] = COPY_WEIGHT
     if not found:
         return []
-    trusts = _trust([block for block, *_ in found], np.array([e for *_, e in found]), side)
+    blocks, pieces, evidence = zip(*found, strict=True)
+    trusts = _trust(blocks, np.array(evidence), side)
+    trusts *= _at_home(picture, clear | gaps, blocks, pieces)
     return [
         Match(block.moved(-margin, -margin), source.moved(-margin, -margin), float(trust))
-        for (block, source, _), trust in zip(found, trusts, strict=True)
+        for block, source, trust in zip(blocks, pieces, trusts, strict=True)
     ]

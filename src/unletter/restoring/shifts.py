@@ -44,9 +44,9 @@ class Shifts:
         self._good, self._costs = (good + half) % shape - half, np.minimum(costs, TELLING * chance)
         self._is_repeat = costs[tuple(good.T)] < REPEATS * chance
 
-    def repeat(self, least: int) -> bool:
-        """Whether the ground repeats itself, so far off at least."""
-        return bool((np.abs(self._good[self._is_repeat]) >= least).any())
+    def repeat(self, least: int, axis: int) -> bool:
+        """Whether the ground repeats itself, so far off along that axis at least."""
+        return bool((np.abs(self._good[self._is_repeat, axis]) >= least).any())
 
     def costs(self, start: Box, corners: Box) -> np.ndarray:
         """Of moving `start` so that its top left corner lies at each pixel of `corners`."""

@@ -9,7 +9,15 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import difference, dilated, distance_to, hull, mean_around, softened
+from unletter.imaging.pixels import (
+    blended,
+    difference,
+    dilated,
+    distance_to,
+    hull,
+    mean_around,
+    softened,
+)
 from unletter.restoring.quadratic import drawn, nearness, refitted, sampled, terms_at
 
 MOST_SURFACES = 3
@@ -23,6 +31,7 @@ FILL_TOLERANCE = 12.0
 RINGS = 36.0
 """JPEG rings by up to this much beside black letters on white."""
 ROUGHEST, UNEVENEST = 1.6, 1.3
+SEAM, FEATHER, SHADE = 8, 8, 5
 MEDIAN_DETAIL = 0.64
 """Of noise whose deviation is 1."""
 CLEAR_OF_INK = 6
@@ -101,6 +110,17 @@ def _share_nearby(mask: np.ndarray, weights: np.ndarray, sigma: float) -> np.nda
     return (softened(weights * mask, sigma) + 1e-6 * overall) / (softened(weights, sigma) + 1e-6)
 
 
+def _seamless(colours: np.ndarray, picture: np.ndarray, numbers: np.ndarray) -> np.ndarray:
+    """A surface may end where the ground only bends away from it. That must not leave an edge."""
+    square = np.ones((3, 3), np.uint8)
+    ends = cv2.morphologyEx(numbers, cv2.MORPH_GRADIENT, square) > 0
+    had, has = (difference(cv2.dilate(p, square), cv2.erode(p, square)) for p in (picture, colours))
+    if not (seams := ends & (had < SEAM) & (has > had + 1) & (has < RINGS)).any():
+        return colours
+    nearness = np.clip(1.5 - distance_to(seams) / FEATHER, 0, 1)
+    return blended(colours, picture + softened(colours - picture, FEATHER / 2), nearness)
+
+
 def smooth_ground(
     picture: np.ndarray,
     ink: np.ndarray,
@@ -120,7 +140,7 @@ def smooth_ground(
     between = hull(own)
     in_row = dilated(between.view(np.uint8), round(min(16, thickness / 2.5))) > 0
     colours, taken, roughness = picture.copy(), np.zeros_like(own), 0.0
-    whole = own
+    whole, numbers = own, np.zeros(own.shape, np.uint8)
     for _ in range(MOST_SURFACES):
         if (left := own & ~taken).sum() < max(8, 0.01 * own.sum()):
             break
@@ -138,7 +158,9 @@ def smooth_ground(
         flat = misses < np.where(known | ~zone, np.clip(4 * noise, *TOLERANCES), FILL_TOLERANCE)
         flat = _with_specks(flat | taken, near_ink)
         faint = ~flat & (misses < RINGS)
-        flat |= _marks(faint, near_ink, np.inf) | _marks(faint, distance < 2 * CLEAR_OF_INK, 8)
+        flat |= _marks(faint, near_ink | (distance < thickness / SHADE), np.inf) | _marks(
+            faint, distance < 2 * CLEAR_OF_INK, 8
+        )
         # A stroke that the network took for a rule, or a full stop just outside the line.
         strays = _marks(~flat, inside, thickness) | _marks(~flat, in_row, thickness / 4)
         if strays.sum() < thickness**2 / 10:  # or they are a pattern, or a picture
@@ -151,6 +173,7 @@ def smooth_ground(
                 break
         cv2.copyTo(surface, flat.view(np.uint8), colours)
         taken |= flat
+        numbers += taken
     if not taken.any():
         return None
     # Pixels between the letters tell most, and are all there is on a tight panel.
@@ -163,6 +186,7 @@ def smooth_ground(
     )
     smooth, bare = np.clip((most - 0.6) / 0.2, 0, 1), np.clip((every - 0.85) / 0.07, 0, 1)
     bare *= smooth
+    colours = _seamless(colours, picture, numbers)
     fading = np.clip(distance_to(~zone) / 3, 0, 1)
-    cover = taken * smooth * np.maximum(fading, whole)
+    cover = (difference(picture, colours) > 0) * smooth * np.maximum(fading, whole)
     return Surface(colours, cover, smooth, bare, roughness / MEDIAN_DETAIL)
