@@ -173,7 +173,7 @@ def _restore_part(
     if surface:
         wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.bare)
     left = 1 - _add_defocused(work, patch, ink, own, nearest, filled)
-    if straight:
+    if straight:  # again, since each fill is judged on its own
         _add_straight(work, patch, straight, 1 - surface.bare if surface else 1.0)
         left = left * (1 - straight.settled())
     wanted, place = wanted * left, place * left

@@ -21,7 +21,8 @@ GAP_WEIGHT, COPY_WEIGHT, FILL_WEIGHT = 0.5, 0.3, 0.04
 TINT_WEIGHT, SHIFT_WEIGHT, ROUGHNESS_SCALE = 0.1, 0.5, 6
 EXACT, REGULAR, IRREGULAR = 0.03, 0.15, 0.4
 """Of the known pixels' variance, the share that the pieces leave unexplained."""
-STRANGE, HOME = 20, 2
+STRANGE = 20
+"""In levels."""
 FLAT = 25
 """A variance, in levels squared."""
 
@@ -124,17 +125,19 @@ def _at_home(
     picture: np.ndarray, known: np.ndarray, blocks: Sequence[Box], pieces: Sequence[Box]
 ) -> np.ndarray:
     """0 for a piece with colours that are nowhere near its block. A pattern has all of its own."""
-    square, levels = np.ones((2 * HOME * blocks[0].width + 1,) * 2, np.uint8), as_bytes(picture)
+    square, levels = np.ones((4 * (side := blocks[0].width) + 1,) * 2, np.uint8), as_bytes(picture)
     highs, lows = (
         cv2.dilate(cv2.copyTo(p, known.view(np.uint8)), square) for p in (levels, ~levels)
     )
 
     def strangeness(block: Box, piece: Box) -> float:
         high, low = highs[block.slices].max((0, 1)), (~lows[block.slices]).min((0, 1))
-        beyond = np.abs((own := picture[piece.slices]) - own.clip(low, high)).max(2)
+        beyond = np.abs((own := picture[piece.grown(side // 4).slices]) - own.clip(low, high)).max(
+            2
+        )
         return float(np.percentile(beyond, 95)) if (low <= high).all() else 0
 
-    return (2 - np.array([*map(strangeness, blocks, pieces)]) / STRANGE).clip(0, 1)
+    return (2 - np.array([*map(strangeness, blocks, pieces, strict=True)]) / STRANGE).clip(0, 1)
 
 
 def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int) -> list[Match]:

@@ -23,6 +23,8 @@ GUESSED_WEIGHT, ROUGHNESS_SCALE = 0.3, 16
 WEAR = 0.08
 """What each use adds to the cost of a source and its neighbours. Repeats show as a pattern."""
 MOST_PAIRS, FEWEST_SOURCES = 300_000, 20
+EDGE = 9
+"""In pixels. Roughness that is narrower belongs to an edge."""
 SAY_PER_DEPTH = 0.4
 """The blur, for each pixel of depth, beyond which the fill decides."""
 
@@ -147,7 +149,10 @@ def _roughness(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
     grey, sure = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.erode(known.view(np.uint8), None)
     steps = mean_around(np.abs(grey - cv2.blur(grey, (3, 3))), sure.astype(np.float32), 1)
     rough = ROUGHNESS_SCALE * np.sqrt(steps.clip(0))
-    return np.where(sure, rough, interpolated(rough[..., None], sure)[..., 0])
+    # An edge beside the hole does not make the ground in it rough, so thin ridges are left out.
+    square = np.ones((EDGE, EDGE), np.uint8)
+    even = cv2.dilate(np.where(sure, cv2.erode(np.where(sure, rough, np.inf), square), 0), square)
+    return np.where(sure, rough, interpolated(even[..., None], sure)[..., 0])
 
 
 def _halved(plane: np.ndarray) -> np.ndarray:

@@ -17,7 +17,8 @@ RIM, NEAR, LAG = 1, 16, 5
 """In pixels: stained ground beside the ink; ground that tells; and a step along it."""
 ENDS, STEPS = 0.6, 0.3
 """The error to expect, for each level that two ends differ by, and known pixels a step apart."""
-FAR = 6
+FAR = 8
+"""In `sigma`s, which are a twelfth of the line's height. Further from an end, the error grows."""
 NOISE, SURE, CHANCE = 0.6, 4, 10
 """Errors, in levels. On ground with more than the last, ends agree by chance."""
 
@@ -99,7 +100,7 @@ def _drawn(
     pairs = (near & ((ahead := seen(LAG))[..., 3] > 0.99)).astype(np.float32)
     error = NOISE + ENDS * mean_around(_apart(first, last), drawn, sigma)
     error += STEPS * mean_around(_apart(ahead, weighted), pairs, 2 * sigma)
-    error *= np.hypot(1, np.minimum(-steps[0], steps[1]) / (FAR * sigma))
+    error *= 1 + np.square(np.minimum(-steps[0], steps[1]) / (FAR * sigma))
     colours = blended(first, last, steps[0] / (steps[0] - steps[1] - 1e-6))
     return Straight(colours, drawn, error, sigma)
 

@@ -31,9 +31,14 @@ FILL_TOLERANCE = 12.0
 RINGS = 36.0
 """JPEG rings by up to this much beside black letters on white."""
 ROUGHEST, UNEVENEST = 1.6, 1.3
-SEAM, FEATHER, SHADE = 8, 8, 5
+SEAM = 8
+"""Where the picture changes less within three pixels, it has no edge."""
 MEDIAN_DETAIL = 0.64
 """Of noise whose deviation is 1."""
+FEATHER = 8
+"""In pixels."""
+SHADOW = 0.2
+"""How far a soft one reaches, in heights of the line."""
 CLEAR_OF_INK = 6
 """In pixels. Nearer than this, roughness may be the text's own ringing."""
 
@@ -158,7 +163,7 @@ def smooth_ground(
         flat = misses < np.where(known | ~zone, np.clip(4 * noise, *TOLERANCES), FILL_TOLERANCE)
         flat = _with_specks(flat | taken, near_ink)
         faint = ~flat & (misses < RINGS)
-        flat |= _marks(faint, near_ink | (distance < thickness / SHADE), np.inf) | _marks(
+        flat |= _marks(faint, near_ink | (distance < SHADOW * thickness), np.inf) | _marks(
             faint, distance < 2 * CLEAR_OF_INK, 8
         )
         # A stroke that the network took for a rule, or a full stop just outside the line.

@@ -10,7 +10,7 @@ from unletter.imaging.pixels import difference, dilated, distance_to, mean_aroun
 from unletter.imaging.regions import Box, tiles
 from unletter.restoring.copies import Copies
 from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
-from unletter.restoring.pieces import guided, pieces
+from unletter.restoring.pieces import EDGE, guided, pieces
 from unletter.restoring.showing import SHOWS_THROUGH
 from unletter.restoring.work import LONGEST, Work
 
@@ -25,10 +25,11 @@ def _livelier(picture: np.ndarray, hole: np.ndarray, known: np.ndarray) -> np.nd
     result, around, inside = picture.copy(), known.astype(np.float32), hole.astype(np.float32)
     for sigma in BANDS:
         band = picture - (picture := softened(picture, sigma))
-        # By roots, so that edges do not make plain ground rough.
+        # By roots and without ridges, so that edges do not make plain ground rough.
         roots = cv2.sqrt(
             cv2.sqrt(softened(cv2.transform(band * band, np.ones((1, 3))), sigma) + 0.1)
         )
+        roots = cv2.morphologyEx(roots, cv2.MORPH_OPEN, np.ones((EDGE * sigma | 1,) * 2))
         usual, had = mean_around(roots, around, 24), mean_around(roots, inside, 8) + 1e-3
         result += band * (np.square(usual / had).clip(1, MOST_GAIN) - 1)[..., None]
     return result
