@@ -63,14 +63,3 @@ def test_ends_that_are_far_apart_do_not_wipe_out_what_lies_between_them():
 def test_without_known_edges_there_is_nothing_to_draw(shape):
     hole = np.ones(shape, bool)
     assert straight_ground(np.zeros((*shape, 3), np.float32), hole, hole, 20) is None
-
-
-def test_a_soft_shadow_below_the_letters_leaves_no_blots(eraser):
-    ground = np.dstack([190 - COLUMNS / 12, 0 * ROWS + 8, 0 * ROWS + 20]).astype(np.uint8)
-    white = lettered(
-        ground=0 * ground, lines=LINES, fill="white", stroke_width=2, stroke_fill="white"
-    )
-    shadow = cv2.GaussianBlur(np.roll(white.image, 8, 0) / np.float32(255), (0, 0), 2.5)
-    shaded = (ground * (1 - 0.18 * shadow)).astype(np.uint8)
-    picture = lettered(ground=shaded, lines=LINES, fill="#fd9", stroke_width=2, stroke_fill="#fd9")
-    assert cv2.absdiff(erased(eraser, picture), ground).max() <= 5

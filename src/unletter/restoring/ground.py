@@ -99,7 +99,7 @@ def _add_surface(
     """`inside` is the line's own outline. No pixel changes by more than `most` levels."""
     own, thickness = (patch.crop(work.ink) > 0) & nearest, patch.regions[0].thickness * patch.scale
     picture = patch.crop(work.image).astype(np.float32)
-    if found := under_halo(picture, ink, own, thickness):
+    if found := under_halo(picture, ink, own, own & (patch.crop(work.guessed) > 127), thickness):
         ground, halo = found[0], found[1] & nearest
         cv2.copyTo(ground, halo.view(np.uint8), picture)
         own, ink = own | halo, ink | halo

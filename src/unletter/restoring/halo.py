@@ -12,7 +12,9 @@ from unletter.restoring.quadratic import drawn, nearness, refitted, sampled, ter
 # In levels:
 STEEPEST = 2.5
 """For each pixel. What is steeper is an edge."""
-FAINTEST = 0.7
+FAINTEST, DARKEST = 0.7, 45
+FURTHEST = 0.3
+"""How far a shadow is cast, in heights of the line."""
 EXPLAINED = 0.5
 """The share of a plain surface's misses that may be left with a halo added."""
 
@@ -34,29 +36,49 @@ def _fit(terms: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray, float]:
     return factors, float(np.square(misses).max(1).clip(0, 100).mean())
 
 
+def _cast(letters: np.ndarray, shade: np.ndarray, known: np.ndarray, reach: int) -> np.ndarray:
+    """The bool `letters`, moved to where they explain most of the `shade` on `known` pixels."""
+    shape = letters.astype(np.float32)
+    sums, counts = (
+        cv2.matchTemplate(np.pad(plane, reach), shape, cv2.TM_CCORR)
+        for plane in (shade * known, known.astype(np.float32))
+    )
+    move = np.subtract(cv2.minMaxLoc(sums / np.sqrt(counts.clip(0) + 20))[3], reach)
+    return cv2.warpAffine(shape, np.c_[np.eye(2), move], shape.shape[::-1])
+
+
 def under_halo(
-    picture: np.ndarray, ink: np.ndarray, own: np.ndarray, thickness: float
+    picture: np.ndarray, ink: np.ndarray, own: np.ndarray, letters: np.ndarray, thickness: float
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The ground, and a bool mask of where the halo hides it; or None if there is no halo.
 
-    `picture` is (H, W, 3) float32, filled in the bool `ink`, of which `own` is this line's.
+    `picture` is (H, W, 3) float32, filled in the bool `ink`, of which `own` is this line's, and
+    `letters` the opaque part.
     """
     reached = _open_ground(picture, own)
     # The halo's own edge, where the network's fill begins, is no border.
-    reached |= (dilated(own.view(np.uint8), 3) > 0) & hull(reached)
-    known = reached & (own | ~ink)
+    reached |= (dilated(own.view(np.uint8), 3) > 0) & (within := hull(reached))
     near, wide = (softened(own.astype(np.float32), thickness / n) for n in (8, 3.5))
-    if (known & (near < 0.01)).sum() < 0.3 * own.sum() or not (known & own).any():
+    if (reached & ~ink & (near < 0.01)).sum() < 0.3 * own.sum() or not (reached & own).any():
         return None
-    # Slopes move a shadow aside.
-    shapes = np.dstack([near, wide, *(slope * thickness / 4 for slope in np.gradient(near))])
-    places = np.r_[sampled(known & (near > 0.03))[::2], sampled(known & (near <= 0.03))[::2]]
-    terms, colours = terms_at(places, own.shape), picture.reshape(-1, 3)[places]
+
+    def samples() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        known = reached & ~ink
+        places = np.r_[sampled(known & (near > 0.03))[::2], sampled(known & (near <= 0.03))[::2]]
+        return places, terms_at(places, own.shape), picture.reshape(-1, 3)[places]
+
+    shade = drawn(_fit(*samples()[1:])[0], own.shape) - picture
+    reached |= within & (near > 0.003) & (difference(shade, (0,) * 4) < DARKEST)
+    places, terms, colours = samples()
     if (plain := _fit(terms, colours)[1]) < 2 * FAINTEST:
         return None
-    factors, left = _fit(np.c_[terms, shapes.reshape(-1, 4)[places]], colours)
+    shade = cv2.transform(shade, np.ones((1, 3)))
+    cast = _cast(letters, shade, reached & ~ink, round(FURTHEST * thickness))
+    casts = (softened(cast, sigma) for sigma in (0.5, thickness / 25, thickness / 10))
+    # Slopes move a shadow aside.
+    shapes = np.dstack([near, wide, *(s * thickness / 4 for s in np.gradient(near)), *casts])
+    factors, left = _fit(np.c_[terms, shapes.reshape(-1, shapes.shape[2])[places]], colours)
     if left > EXPLAINED * plain:
         return None
     shows = difference(shapes @ factors[6:], (0, 0, 0, 0)) > FAINTEST
-    ground = drawn(factors, own.shape)
-    return ground, shows & reached
+    return drawn(factors, own.shape), shows & reached
