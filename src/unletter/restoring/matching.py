@@ -201,8 +201,8 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
         weights[block.slices][unknown] = COPY_WEIGHT
     if not found:
         return []
-    blocks, pieces, evidence = zip(*found, strict=True)
-    trusts = _trust(blocks, np.array(evidence), side)
+    blocks, pieces, evidences = zip(*found, strict=True)
+    trusts = _trust(blocks, np.array(evidences), side)
     trusts *= _at_home(picture, clear | gaps, blocks, pieces)
     return [
         Match(block.moved(-margin, -margin), source.moved(-margin, -margin), float(trust))

@@ -85,7 +85,11 @@ def _drawn(
     """In one direction. `weighted` has the known pixels' colours and then 1, and is 0 elsewhere."""
     way, known = np.array([np.cos(angle), np.sin(angle)], np.float32), weighted[..., 3] > 0
     way /= way[np.abs(way).argmax()]
-    steps = _steps(known, way[0]) if way[1] == 1 else [s.T for s in _steps(known.T, way[1])]
+    steps = (
+        _steps(known, float(way[0]))
+        if way[1] == 1
+        else [s.T for s in _steps(known.T, float(way[1]))]
+    )
     rows, columns = np.indices(known.shape, np.float32)
 
     def seen(step: np.ndarray | int) -> np.ndarray:
