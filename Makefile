@@ -1,19 +1,19 @@
 PYTHON ?= python3.14
 BIN := .venv/bin
+INSTALL ?= $(@D)/bin/pip install
 
 .PHONY: demo test check-deployment bench peer lint stubs
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --upgrade pip
-	$(BIN)/pip install --quiet --editable '.[dev]' $(PIP_ARGS)
+	$(INSTALL) --quiet --editable '.[dev]' $(PIP_ARGS)
 	touch $@
 
 # PaddleOCR's own package, to compare with. Its OpenCV needs libGL and GLib.
 peer: .venv/peer/.installed
 .venv/peer/.installed: | .venv/.installed
 	$(PYTHON) -m venv .venv/peer
-	.venv/peer/bin/pip install --quiet 'paddleocr>=3.8,<4' onnxruntime
+	$(INSTALL) --quiet 'paddleocr>=3.8,<4' onnxruntime
 	touch $@
 
 demo: .venv/.installed

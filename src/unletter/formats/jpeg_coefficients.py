@@ -120,7 +120,7 @@ class Coefficients:
         picture = (part.whole for part in parts if not part.is_metadata)
         with _file(b"".join([markers.START, *picture, markers.END])) as source:
             _call(SEQUENTIAL_BUILD, "read_jpeg_dct", source, *_four(self.planes), tables, slots)
-        self.tables = np.maximum(tables[slots[: len(self.planes)]], 1)
+        self.tables = tables[slots[: len(self.planes)]].clip(1)
         """For each component."""
 
     def _template(self) -> bytes:

@@ -1,5 +1,6 @@
 """Looking at a picture along a line of text."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -16,7 +17,7 @@ class Turn:
 
     @staticmethod
     def along(direction: np.ndarray) -> Turn:
-        return Turn(float(np.degrees(np.arctan2(direction[1], direction[0]))))
+        return Turn(math.degrees(math.atan2(direction[1], direction[0])))
 
     @property
     def _matrix(self) -> np.ndarray:

@@ -69,7 +69,7 @@ def _lay(
             ground += lost_detail(source[tile.slices], ground, large, hidden)
         work.blend(tile, ground, large)
         work.ink[tile.slices] |= cv2.compare(large, 0.3, cv2.CMP_GT)
-        np.maximum(work.guessed[tile.slices], as_bytes(hidden * 255), out=work.guessed[tile.slices])
+        work.guessed[tile.slices] = cv2.max(work.guessed[tile.slices], as_bytes(hidden * 255))
 
 
 def _hole(patch: Patch, outlines: np.ndarray, marks: np.ndarray | None) -> np.ndarray:
@@ -117,7 +117,8 @@ class StrokeEraser(NetworkRemover):
             if missed.any():
                 # They are no region of their own, beside which more ink is to be sought.
                 fill, again, opacity = self._run(crop, own | missed, forced | missed)
-                hole = np.minimum(again, np.maximum(hole, dilated(missed, 2) / np.float32(255)))
+                added = dilated(missed, 2) / np.float32(255)
+                hole = cv2.min(again, cv2.max(hole, added))
             half = REACH // 2 - 1  # twice by half is cheaper than once
             reach = cv2.blur(dilated(dilated(own, half), half), (3, 3)) & ~others
             _lay(work, patch, fill, hole * reach / np.float32(255), opacity, source)

@@ -12,6 +12,9 @@ import loky
 import psutil
 from threadpoolctl import threadpool_limits
 
+GIVING_WAY = 14
+"""A niceness. With more, other programs could starve those threads."""
+
 
 def usable_cores() -> int:
     """Within the process's affinity, and its container's quota."""
@@ -46,7 +49,9 @@ def ahead[T](items: Iterable[T], count: int) -> Generator[T]:
 
 def giving_way(start: Callable[[], object]) -> None:
     """The threads that it starts let the process's others go first. Only Linux allows that."""
-    with ThreadPoolExecutor(1, initializer=lambda: sys.platform == "linux" and os.nice(8)) as pool:
+    with ThreadPoolExecutor(
+        1, initializer=lambda: sys.platform == "linux" and os.nice(GIVING_WAY)
+    ) as pool:
         pool.submit(start).result()
 
 

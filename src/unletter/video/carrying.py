@@ -23,6 +23,8 @@ RIM, COARSE = 8, 4
 FRAMES_PER_GUESS, LEAST_GUESSED, COST_OF_A_GUESS = 12, 100, 8000
 """Guesses are slow, so they may cover a hole only this often. The other two are in pixels."""
 EASING_FRAMES = 8
+ROW = 512
+"""OpenCV remaps no more than 32,767 pixels a side."""
 
 
 class Guess(Protocol):
@@ -55,18 +57,30 @@ def _inward(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.atleast_3d(cv2.resize(small, known.shape[::-1]))
 
 
+def _lost_detail(
+    source: np.ndarray, moved: np.ndarray, places: np.ndarray, hole: np.ndarray
+) -> np.ndarray:
+    """Repeated, a linear step is a blur, and a cubic one makes stripes of any grain.
+
+    Lanczos is slow, so its detail is taken from the green alone, and only in the hole.
+    """
+    inside = np.flatnonzero(hole > 0)
+    inside = np.resize(inside, (len(inside) // ROW + 1, ROW))
+    green, asked = cv2.extractChannel(source, 1), places.reshape(-1, 2).take(inside, 0)
+    sharp = cv2.remap(green, asked, None, cv2.INTER_LANCZOS4, None, cv2.BORDER_REPLICATE)
+    detail = np.zeros(hole.shape, np.float32)
+    detail.put(inside, sharp - moved.take(4 * inside + 1))
+    return cv2.cvtColor(detail, cv2.COLOR_GRAY2RGBA)
+
+
 def _stepped(
     source: np.ndarray, places: np.ndarray, own: np.ndarray, hole: np.ndarray
 ) -> np.ndarray:
     """(H, W, 4), colours and doubt: `source` from its `places`, fitted to the rim of `own`."""
     moved = cv2.remap(source, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-    # Repeated, that is a blur, and a cubic makes stripes of any grain. Lanczos is slow, so its
-    # detail is taken from the green alone.
-    green = cv2.extractChannel(source, 1)
-    green = cv2.remap(green, places, None, cv2.INTER_LANCZOS4, None, cv2.BORDER_REPLICATE)
     doubt = cv2.extractChannel(moved, 3)
     doubt[cv2.inRange(places, (-1, -1), source.shape[1::-1]) == 0] = UNKNOWN
-    moved += cv2.cvtColor(green - cv2.extractChannel(moved, 1), cv2.COLOR_GRAY2RGBA)
+    moved += _lost_detail(source, moved, places, hole)
     misfit = own - moved
     misfit[..., 3] = np.abs(misfit[..., 1])
     inside = _inward(misfit, (hole == 0) / (1 + doubt))

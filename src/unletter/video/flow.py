@@ -44,6 +44,7 @@ class Flow:
         self._area, self._cells, self._size = area, (across, down), (across * CELL, down * CELL)
         self._pixels, ones = _grid(self._size), np.ones((down, across), np.float32)
         self._terms = np.dstack([_grid(self._cells) / max(across, down) - 0.5, ones])
+        self._places = _grid((area.width, area.height))
         self._method = cv2.INTER_LINEAR if scale > 0.5 else cv2.INTER_AREA
         self._search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._search.setFinestScale(1)
@@ -105,15 +106,14 @@ class Flow:
 
     def places(self, flow: np.ndarray, part: Box) -> np.ndarray:
         """(H, W, 2) for `cv2.remap`: where the flow leads each pixel of a part of the area."""
-        moves = cv2.resize(flow, (self._area.width, self._area.height))[part.slices].copy()
-        moves[..., 0] += np.arange(part.left, part.right, dtype=np.float32)
-        moves[..., 1] += np.arange(part.top, part.bottom, dtype=np.float32)[:, None]
-        return moves
+        moves = cv2.resize(flow, (self._area.width, self._area.height))
+        return cv2.add(moves[part.slices], self._places[part.slices])
 
 
 def cuts(greys: list[np.ndarray]) -> list[bool]:
     """For each frame but the first, whether a new shot starts with it."""
     small = [resized(grey[::4, ::4], *THUMBNAIL).astype(np.float32) for grey in greys]
     steps = np.array([np.abs(now - before).mean() for before, now in pairwise(small)])
-    beside = np.minimum(np.r_[steps[1:], np.inf], np.r_[np.inf, steps[:-1]])
+    padded = np.pad(steps, 1, constant_values=np.inf)
+    beside = np.minimum(padded[2:], padded[:-2])
     return (steps > np.minimum(6 + 3 * beside, 30)).tolist()

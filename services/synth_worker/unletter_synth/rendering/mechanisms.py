@@ -162,7 +162,8 @@ def replica(rng: Generator, source: Line, size: float, room: tuple[float, float]
         start = int(rng.integers(max(0, cutout.shape[axis] - keep) + 1))
         cutout = cutout[:, start : start + keep] if axis else cutout[start : start + keep]
     alpha = blurred(cutout[..., 3] * np.float32(1 / 255), 0.5)
-    layer = scaled(np.dstack([cutout[..., :3] * alpha[..., None], alpha]), scale)
+    weighted = cutout[..., :3] * alpha[..., None]
+    layer = scaled(np.dstack([weighted, alpha]), scale)
     x, y, width, height = cv2.boundingRect((layer[..., 3] > 0.3).astype(np.uint8))
     outline = Region(Box(x, y, x + max(2, width), y + max(2, height)).corners())
     return Layer(np.ascontiguousarray(layer.transpose(2, 0, 1)), [outline])
