@@ -13,6 +13,7 @@ import numpy as np
 
 from unletter.finding.evidence import INK_UNKNOWN, Candidate
 from unletter.finding.line import Line, Reading
+from unletter.finding.ocr import is_final
 from unletter.models.presets import SHIPPED
 
 MODEL = SHIPPED / "decision.json"
@@ -62,6 +63,6 @@ class Decision:
         if abs(odds) < SETTLED:
             odds = self._odds(candidate.evidence, ink(line)) + witness
         if read and odds < 1 and (line.detected or odds > -SETTLED):
-            line = replace(line, reading=(reading := read(line)))
-            odds += reading_odds(reading)
+            odds += reading_odds(reading := read(line))
+            line = replace(line, reading=reading if is_final(reading) else None)
         return replace(line, score=1 / (1 + math.exp(-odds)))

@@ -12,7 +12,7 @@ from unletter.finding.decision import MODEL, Decision, reading_odds
 from unletter.finding.evidence import UNLIKE, Candidate, candidates, ink_evidence
 from unletter.finding.joining import joined, repeats
 from unletter.finding.line import READ, Line
-from unletter.finding.locator import Locator
+from unletter.finding.locator import PYRAMID_STEP, Locator
 from unletter.finding.ocr import Ocr, OcrUnavailable, model_folders
 from unletter.finding.small_print import small_print
 from unletter.finding.watermarks import watermarks
@@ -99,9 +99,9 @@ class TextFinder:
         """
         ocr = None if quickly and self.detector != "paddle" else self.ocr
         boxes = ocr.detect(image) if ocr else []
-        read = cache(partial(ocr.read, image)) if ocr else None
-        if read and self.detector == "paddle":
-            legible = (replace(box, reading=read(box), score=box.detected) for box in boxes)
+        read = cache(partial(ocr.skim, image)) if ocr else None
+        if ocr and self.detector == "paddle":
+            legible = (replace(b, reading=ocr.read(image, b), score=b.detected) for b in boxes)
             return joined([b for b in legible if b.reading and reading_odds(b.reading) > 1], image)
 
         def ink(line: Line) -> np.ndarray:
@@ -141,7 +141,10 @@ class TextFinder:
             lines = (r for r in self.locator.level(crop, crop).lines() if r.located >= GHOST)
             return [replace(r.mapped(scale, patch.window[:2]), score=r.located) for r in lines]
 
-        works = [partial(seen, patch) for patch in patches(erased, Box.of(image))]
+        views = [*patches(erased, Box.of(image))]
+        # Small print that a title's outline took in is too small at the title's scale.
+        views += [replace(p, scale=min(1, PYRAMID_STEP * p.scale)) for p in views if p.scale < 1]
+        works = [partial(seen, patch) for patch in views]
         return [line for lines in side_by_side(works, self._threads) for line in lines]
 
     def with_kinds(self, image: np.ndarray, lines: Sequence[Line]) -> list[Line]:

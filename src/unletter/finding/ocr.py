@@ -108,6 +108,12 @@ def _boxes(chances: np.ndarray, rules: dict[str, Any]) -> Iterator[Line]:
                 yield Line(cv2.boxPoints(grown), detected=score)
 
 
+def is_final(reading: Reading) -> bool:
+    """Whether no other turn of the line could read better."""
+    is_sure = reading.confidence >= BEYOND_DOUBT and reading.distinct > 0
+    return is_sure and not set(reading.text) <= REVERSIBLE
+
+
 class Ocr:
     """Takes (H, W, 3) uint8 RGB images. Each model is loaded when it is first needed."""
 
@@ -242,12 +248,15 @@ class Ocr:
             if height < TALLEST_CHARACTER * length:
                 yield self._read_along(image, turned)
 
+    def skim(self, image: np.ndarray, line: Region) -> Reading:
+        """At the likeliest turn alone: most of what is in doubt is no text at any."""
+        return next(self.readings(image, line))
+
     def read(self, image: np.ndarray, line: Region, usual: np.ndarray = RIGHTWARD) -> Reading:
         """At whichever turn reads best."""
         tried = []
         for reading in self.readings(image, line, usual):
-            is_sure = reading.confidence >= BEYOND_DOUBT and reading.distinct > 0
-            if is_sure and not set(reading.text) <= REVERSIBLE:
+            if is_final(reading):
                 return reading
             tried.append(reading)
 
