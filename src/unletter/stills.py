@@ -35,7 +35,7 @@ FilePath = str | os.PathLike[str]
 Still = np.ndarray | Image.Image | bytes | FilePath
 """An array is (H, W, 3) RGB from 0 to 255, as uint8 or float32."""
 EVERYTHING = Selection()
-STILL_THERE = 0.3
+STILL_THERE = 0.6
 AROUND_MARKS = 6
 """In pixels. The network takes the ground from inside a region, and a thin mark has none."""
 TALLEST_FILLED = 0.1

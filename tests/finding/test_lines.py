@@ -17,6 +17,8 @@ from unletter.finding.locator import Locator
 from unletter.finding.watermarks import watermarks
 from unletter.imaging.regions import Box, share_inside
 from unletter.models.session import Model
+from unletter.restoring.methods import remover
+from unletter.restoring.work import Work
 
 
 def line(*edges):
@@ -165,3 +167,30 @@ def test_the_credits_of_a_thumbnail_are_found(seed, reading_eraser):
     found = reading_eraser.find(small)
     for box in picture.boxes:
         assert share_inside(Line(box.corners() / 3).grown(-1)[0], found) > 0.8
+
+
+@pytest.mark.parametrize("height", [10, 13])
+def test_small_print_that_is_left_in_a_titles_place_is_seen_again(height, eraser):
+    lines = [("A FILM BY DARREN", height, (90, 60))]
+    picture = lettered(ground=np.zeros((260, 520, 3), np.uint8), lines=lines, fill="#e03030")
+    seen = eraser.finder.find_again(picture.image, [line(20, 50, 500, 190)])
+    assert share_inside(line(*picture.boxes[0].grown(-4)), seen) > 0.8
+
+
+def test_small_print_beside_a_heavy_line_of_another_colour_goes_too(eraser):
+    heavy = [("FERRIS BUELLER", 36, (20, 60))]
+    title = lettered(ground=white(140, 360), lines=heavy, fill="black", stroke_width=2)
+    title.image[: (top := title.boxes[0].top - 8) - 2] = 120, 20, 20
+    picture = lettered(
+        ground=title.image, lines=[("MATTHEW BRODERICK", 7, (110, top))], fill="#701414"
+    )
+    small = picture.boxes[0].grown(-2)
+    work = Work(picture.image)
+    remover("erase", None, 0, 0).take_ink_off(work, [line(*title.boxes[0]), line(*small)])
+    assert work.ink[small.slices].mean() > 0.45 * 255
+
+
+@pytest.mark.parametrize(("detected", "count"), [(0.8, 2), (0, 1)])
+def test_a_label_in_a_titles_outline_is_a_line_if_both_detectors_saw_it(detected, count):
+    label = Line(Box(150, 4, 215, 24).corners(), score=0.85, detected=detected)
+    assert len(joined([line(0, 0, 320, 100), label])) == count

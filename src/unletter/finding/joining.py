@@ -110,7 +110,8 @@ def _parted(line: Line, other: Line, share: float, image: np.ndarray) -> tuple[L
 def _stands_alone(inner: Line, line: Line) -> bool:
     """Small print among a title's letters, and not a piece of one of them."""
     is_small = inner.thickness * UNLIKE < line.thickness
-    return is_small and inner.score > 0.97 and inner.area > 2 * inner.thickness**2
+    is_sure = inner.score > (0.8 if inner.detected else 0.97)
+    return is_small and is_sure and inner.area > 2 * inner.thickness**2
 
 
 def repeats(line: Line, others: Iterable[Line], read: Callable[[Line], Reading] | None) -> bool:

@@ -27,6 +27,8 @@ THICKEST = 110
 """Larger text is judged in a smaller copy of the picture."""
 RINGING = 12
 """How far from the ink, in pixels, JPEG leaves its traces."""
+FRINGE = 12
+"""An opacity, of 255."""
 GRAINY = 0.8
 """In levels. Less is rounding, and no grain."""
 
@@ -163,8 +165,8 @@ def _restore_part(
             _add_surface(work, patch, work.ink_in(patch), nearest, inside, FILL_TOLERANCE)
             return
     filled = patch.crop(work.image).astype(np.float32)
-    ink = work.ink_in(patch)
-    if straight := straight_ground(filled, ink, own, line.thickness * patch.scale):
+    ink, hidden = work.ink_in(patch), patch.crop(work.guessed) > FRINGE
+    if straight := straight_ground(filled, ink, own, hidden, line.thickness * patch.scale):
         _add_straight(work, patch, straight, 1.0)
     surface = _add_surface(work, patch, ink, nearest, inside)
     wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)

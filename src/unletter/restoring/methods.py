@@ -12,7 +12,7 @@ import numpy as np
 from unletter.errors import UsageError
 from unletter.imaging.patches import REACH, Patch, patches
 from unletter.imaging.pixels import as_bytes, blurred, dilated, resized, scaled
-from unletter.imaging.regions import Box, Region, region_mask, tiles
+from unletter.imaging.regions import Box, Region, covered_share, region_mask, tiles
 from unletter.models.presets import LATENT_CHANNELS, Role
 from unletter.models.session import Model
 from unletter.restoring import Method
@@ -22,6 +22,7 @@ from unletter.restoring.work import Work
 
 ROLES: dict[Method, Role] = {"erase": "eraser", "inpaint": "inpainter"}
 PASTED_AT_ONCE = 1400  # pixels each way; bounds the memory that very large text takes
+LEAST_INK = 0.04  # the mean opacity within a line
 MASKOUT_GREY = 128
 MAX_TEMPERATURE = 0.6
 HOLE_MARGIN = 3  # in a patch's pixels: detectors clip outlines and the tips of letters
@@ -106,6 +107,13 @@ class StrokeEraser(NetworkRemover):
     def take_ink_off(
         self, work: Work, regions: Sequence[Region], marks: np.ndarray | None = None
     ) -> None:
+        self._erase(work, regions, marks)
+        # In a patch, the colours of the largest text decide what is ink.
+        passed_over = [r for r in regions if covered_share(r, work.guessed) < LEAST_INK]
+        if marks is None and len(passed_over) < len(regions):
+            self._erase(work, passed_over, None)
+
+    def _erase(self, work: Work, regions: Sequence[Region], marks: np.ndarray | None) -> None:
         for patch, source, text in _views(work, regions):
             own = patch.mask(patch.regions)
             # Other lines are hidden, not offered as regions: the network would gather their ground

@@ -17,6 +17,8 @@ RIM, NEAR, LAG = 1, 16, 5
 """In pixels: stained ground beside the ink; ground that tells; and a step along it."""
 ENDS, STEPS = 0.6, 0.3
 """The error to expect, for each level that two ends differ by, and known pixels a step apart."""
+STAINS = 40
+"""In levels: how far the fringe may differ from the ground."""
 FAR = 8
 """In `sigma`s, which are a twelfth of the line's height. Further from an end, the error grows."""
 NOISE, SURE, CHANCE = 0.6, 4, 10
@@ -110,9 +112,12 @@ def _drawn(
 
 
 def straight_ground(
-    picture: np.ndarray, ink: np.ndarray, own: np.ndarray, thickness: float
+    picture: np.ndarray, ink: np.ndarray, own: np.ndarray, hidden: np.ndarray, thickness: float
 ) -> Straight | None:
-    """`picture` is (H, W, 3) float32, filled in the bool `ink`, of which `own` is this line's."""
+    """`picture` is (H, W, 3) float32, filled in the bool `ink`, of which `own` is this line's.
+
+    Outside the bool `hidden`, the ink was so faint that the picture shows the ground.
+    """
     known, to_own = distance_to(ink) > RIM, distance_to(own)
     hole, near, sigma = ~known & (to_own <= RIM), known & (to_own < NEAR), max(3, thickness / 12)
     angles = _directions(picture, near & (cv2.erode(known.view(np.uint8), None) > 0))
@@ -120,6 +125,9 @@ def straight_ground(
     best = None
     for angle in angles:
         each = _drawn(weighted, hole, near, angle, sigma)
+        # Both ends may lie beyond a tight panel, which shows only in the letters' fringe.
+        belied = (_apart(each.colours, picture) - STAINS).clip(0)
+        each.error[:] += mean_around(belied, each.drawn * ~hidden, sigma)
         if best:
             mine, others = (s.drawn / np.square(np.square(s.error)) for s in (each, best))
             share = mine / (mine + others + 1e-20)
