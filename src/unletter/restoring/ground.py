@@ -143,6 +143,42 @@ def _add_straight(work: Work, patch: Patch, straight: Straight, wanted: np.ndarr
         work.blend(tile, patch.enlarged(straight.colours, tile), patch.enlarged(cover, tile))
 
 
+def _fill_better(
+    work: Work,
+    patch: Patch,
+    own: np.ndarray,
+    inside: np.ndarray,
+    nearest: np.ndarray,
+    is_paint: bool,
+    aides: Aides | None,
+) -> None:
+    """Under opaque ink. The plainer ways come first, and leave the rest to the next."""
+    filled, thickness = (
+        patch.crop(work.image).astype(np.float32),
+        patch.regions[0].thickness * patch.scale,
+    )
+    ink, hidden = work.ink_in(patch), patch.crop(work.guessed) > FRINGE
+    if straight := straight_ground(filled, ink, own, hidden, thickness):
+        _add_straight(work, patch, straight, 1.0)
+    surface = _add_surface(work, patch, ink, nearest, inside)
+    wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
+    place = np.clip(1.5 - distance_to(own | inside) / (4 + thickness / 10), 0, 1) * nearest
+    if surface:
+        wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.bare)
+    left = 1 - _add_defocused(work, patch, ink, own, nearest, filled)
+    if straight:  # again, since each fill is judged on its own
+        _add_straight(work, patch, straight, left * (1 - surface.bare) if surface else left)
+        left = left * (1 - straight.settled())
+    wanted, place = wanted * left, place * left
+    is_open = (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03
+    if is_open and _is_rough(work, patch, ink, own, is_paint):
+        if aides:
+            _fill_again(work, patch, wanted, aides.inpainter)
+        if straight:
+            _add_straight(work, patch, straight, cv2.dilate(wanted, None))
+        add_texture(work, patch, wanted, place)
+
+
 def _restore_part(
     work: Work, patch: Patch, others: Sequence[Region], is_paint: bool, aides: Aides | None
 ) -> None:
@@ -164,28 +200,7 @@ def _restore_part(
             _add_unblended(work, patch, nearest, original, seen)
             _add_surface(work, patch, work.ink_in(patch), nearest, inside, FILL_TOLERANCE)
             return
-    filled = patch.crop(work.image).astype(np.float32)
-    ink, hidden = work.ink_in(patch), patch.crop(work.guessed) > FRINGE
-    if straight := straight_ground(filled, ink, own, hidden, line.thickness * patch.scale):
-        _add_straight(work, patch, straight, 1.0)
-    surface = _add_surface(work, patch, ink, nearest, inside)
-    wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
-    margin = 4 + line.thickness * patch.scale / 10
-    place = np.clip(1.5 - distance_to(own | inside) / margin, 0, 1) * nearest
-    if surface:
-        wanted, place = wanted * (1 - surface.smooth), place * (1 - surface.bare)
-    left = 1 - _add_defocused(work, patch, ink, own, nearest, filled)
-    if straight:  # again, since each fill is judged on its own
-        _add_straight(work, patch, straight, 1 - surface.bare if surface else 1.0)
-        left = left * (1 - straight.settled())
-    wanted, place = wanted * left, place * left
-    is_open = (np.maximum(wanted, place) > 0.5)[own].mean() > 0.03
-    if is_open and _is_rough(work, patch, ink, own, is_paint):
-        if aides:
-            _fill_again(work, patch, wanted, aides.inpainter)
-        if straight:
-            _add_straight(work, patch, straight, cv2.dilate(wanted, None))
-        add_texture(work, patch, wanted, place)
+    _fill_better(work, patch, own, inside, nearest, is_paint, aides)
 
 
 def restore_ground(

@@ -40,6 +40,13 @@ class Straight(NamedTuple):
         share = (1 - self.error / (both + 1e-6)).clip(0, 1)
         return share * self.drawn / (1 + np.square(self.error / CHANCE))
 
+    def with_better(self, other: Straight) -> Straight:
+        mine, theirs = (s.drawn / np.square(np.square(s.error)) for s in (self, other))
+        share = theirs / (mine + theirs + 1e-20)
+        colours, error = blended(self.colours, other.colours, share), self.error * (1 - share)
+        drawn = cv2.max(self.drawn, other.drawn)
+        return Straight(colours, drawn, error + other.error * share, self.sigma)
+
     def settled(self) -> np.ndarray:
         """1 where they are so sure that no texture is missing from them."""
         some = softened(self.drawn, self.sigma) > 0.02
@@ -81,28 +88,27 @@ def _steps(known: np.ndarray, slope: float) -> list[np.ndarray]:
     return [(ends.take(places) - rows).astype(np.float32) for ends in (before, after)]
 
 
+def _unweighted(sums: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return cv2.cvtColor(sums, cv2.COLOR_RGBA2RGB) / cv2.merge([weights + 1e-6] * 3)
+
+
 def _drawn(
     weighted: np.ndarray, hole: np.ndarray, near: np.ndarray, angle: float, sigma: float
 ) -> Straight:
     """In one direction. `weighted` has the known pixels' colours and then 1, and is 0 elsewhere."""
     way, known = np.array([np.cos(angle), np.sin(angle)], np.float32), weighted[..., 3] > 0
     way /= way[np.abs(way).argmax()]
-    steps = (
-        _steps(known, float(way[0]))
-        if way[1] == 1
-        else [s.T for s in _steps(known.T, float(way[1]))]
-    )
+    across, down = way.tolist()
+    steps = _steps(known, across) if down == 1 else [s.T for s in _steps(known.T, down)]
     rows, columns = np.indices(known.shape, np.float32)
 
     def seen(step: np.ndarray | int) -> np.ndarray:
-        return cv2.remap(weighted, columns + step * way[0], rows + step * way[1], cv2.INTER_LINEAR)
+        return cv2.remap(weighted, columns + step * across, rows + step * down, cv2.INTER_LINEAR)
 
-    first, last = (seen(step) + seen(step + 2 * np.sign(step)) for step in steps)
-    drawn = (hole & (np.minimum(first[..., 3], last[..., 3]) > 0.2)).astype(np.float32)
-    first, last = (
-        cv2.cvtColor(e, cv2.COLOR_RGBA2RGB) / cv2.merge([e[..., 3] + 1e-6] * 3)
-        for e in (first, last)
-    )
+    ends = [seen(step) + seen(step + 2 * np.sign(step)) for step in steps]
+    weights = [cv2.extractChannel(end, 3) for end in ends]
+    drawn = (hole & (cv2.min(*weights) > 0.2)).astype(np.float32)
+    first, last = map(_unweighted, ends, weights, strict=True)
     pairs = (near & ((ahead := seen(LAG))[..., 3] > 0.99)).astype(np.float32)
     error = NOISE + ENDS * mean_around(_apart(first, last), drawn, sigma)
     error += STEPS * mean_around(_apart(ahead, weighted), pairs, 2 * sigma)
@@ -128,13 +134,5 @@ def straight_ground(
         # Both ends may lie beyond a tight panel, which shows only in the letters' fringe.
         belied = (_apart(each.colours, picture) - STAINS).clip(0)
         each.error[:] += mean_around(belied, each.drawn * ~hidden, sigma)
-        if best:
-            mine, others = (s.drawn / np.square(np.square(s.error)) for s in (each, best))
-            share = mine / (mine + others + 1e-20)
-            colours, error = (
-                blended(b, e, share)
-                for b, e in ((best.colours, each.colours), (best.error, each.error))
-            )
-            each = Straight(colours, np.maximum(best.drawn, each.drawn), error, sigma)
-        best = each
+        best = best.with_better(each) if best else each
     return best
