@@ -18,8 +18,8 @@ from unletter.video.carrying import UNKNOWN, Carried, Carrier
 from unletter.video.flow import cuts
 from unletter.video.span import Run, Span
 
-MOST_FRAMES, MOST_BYTES = 120, 450e6
-"""In a stretch."""
+MOST_FRAMES, MOST_BYTES = 120, ((1e6, 2e6), (450e6, 360e6))
+"""In a stretch. The bytes go by a frame's pixels, since the codecs need more for larger ones."""
 BYTES_PER_PIXEL, BYTES_PER_HOLE_PIXEL = 5, 70
 FLOW_PIXELS = 854 * 480
 """The size of frame at which motion is measured."""
@@ -119,7 +119,11 @@ def _stretches[M: Moment](plans: Iterable[Planned[M]]) -> Iterator[list[Planned[
         stretch.append(plan)
         count = cv2.countNonZero(plan.hole)
         size += BYTES_PER_PIXEL * plan.hole.size + BYTES_PER_HOLE_PIXEL * count
-        if not count or len(stretch) >= MOST_FRAMES or size > MOST_BYTES:
+        if (
+            not count
+            or len(stretch) >= MOST_FRAMES
+            or size > np.interp(plan.hole.size, *MOST_BYTES)
+        ):
             yield stretch
             stretch, size = [], 0
     yield from [stretch] * bool(stretch)
