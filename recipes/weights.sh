@@ -37,12 +37,13 @@ for stage in "${@:4}"; do
     eraser-2) train photos "${grounds[@]}" --init "$runs/eraser-1.model" ;;
     eraser-3) train photos "${grounds[@]}" --init "$runs/eraser-2.model" ;;
     unblender-1) train "${photos[@]}" --init random ;;
+    unblender-2) train "${photos[@]}" --init "$runs/unblender-1.model" ;;
     locator-1) train "${boxed[@]}" --init "$start/locator" ;;
     locator-2) train "${boxed[@]}" --init "$runs/locator-1.model" ;;
     ship)
         export_run eraser-3 "$root/src/unletter/weights/eraser"
         export_run locator-2 "$root/src/unletter/weights/locator"
-        export_run unblender-1 "$root/src/unletter/weights/unblender"
+        export_run unblender-2 "$root/src/unletter/weights/unblender"
         python "$root/recipes/quantise.py" "$root/recipes/eraser-3.toml" "$fonts" \
             "$root/src/unletter/weights/eraser" photos "${grounds[@]}"
         ;;
@@ -51,7 +52,6 @@ for stage in "${@:4}"; do
     eraser-4) train_on_gpu "$runs/eraser-3.model" photos "${grounds[@]}" ;;
     inpainter-1) train_on_gpu "$start/inpainter" "${photos[@]}" "${drawings[@]}" ;;
     locator-3) train_on_gpu "$runs/locator-2.model" "${boxed[@]}" ;;
-    unblender-2) train_on_gpu "$runs/unblender-1.model" "${photos[@]}" ;;
     *) echo "no such stage: $stage" >&2 && exit 2 ;;
     esac
 done
