@@ -10,7 +10,9 @@ from pictures import gradient, lettered, loaded, psnr, saved
 from unletter import Eraser, Region, Selection
 from unletter.imaging.regions import Box, region_mask
 from unletter.restoring import matching
+from unletter.restoring.matching import _at_home
 from unletter.restoring.showing import lost_detail
+from unletter.restoring.surface import _seamless
 
 SIZE = 420, 200
 LINE = [("Market Day", 44, (90, 70))]
@@ -221,3 +223,24 @@ def test_an_edge_that_slants_under_a_caption_is_carried_through_it(eraser):
     picture = lettered(ground=ground, lines=[("BUT FIRST, COFFEE", 40, (20, 80))], **style)
     zone = near_ink(picture)
     assert psnr(erased(eraser, picture)[zone], ground[zone]) > 22
+
+
+def test_a_surface_that_ends_on_smooth_ground_leaves_no_step_and_an_edge_stays_sharp():
+    picture = np.full((40, 120, 3), 100, np.float32)
+    picture[:, 90:] = 200
+    numbers = np.zeros((40, 120), np.uint8)
+    numbers[:, 30:90] = 1
+    steps = np.diff(
+        _seamless(picture + np.float32(10) * numbers[..., None], picture, numbers), 1, 1
+    )
+    assert np.abs(steps[:, :80]).max() < 2
+    assert np.abs(steps[:, 89] - 90).max() < 0.1
+
+
+def test_a_copy_is_not_trusted_with_a_colour_that_is_nowhere_near():
+    picture = np.full((100, 400, 3), 70, np.float32)
+    picture[::8], picture[:, :60] = 160, (220, 0, 0)
+    block, known = Box(300, 40, 316, 56), np.ones((100, 400), bool)
+    known[block.slices] = False
+    pieces = [block.moved(-100, 0), block.moved(-250, 0), block.moved(-238, 0)]
+    assert _at_home(picture, known, [block] * 3, pieces).tolist() == [1, 0, 0]
