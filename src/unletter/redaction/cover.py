@@ -38,8 +38,8 @@ class _Place:
         """The deviation of the ground's grain, and whether the ground is a drawn one."""
         if not (telling := ~tainted & ~self.words).any():
             return 0, True
-        usual = np.median(picture[telling], 0)
-        picture = np.where(tainted[..., None], usual, picture)
+        middle = np.median(picture[telling], 0)
+        picture = np.where(tainted[..., None], middle, picture)
         fine = usual(picture, 5)
         grain = min(MOST_GRAIN, 1.5 * float(np.median(apart(picture, fine)[telling])))
         unevenness = float(np.percentile(apart(fine, usual(picture, 21))[telling], 75)) - grain / 2
