@@ -85,8 +85,8 @@ def _indexed(frame: Frame, colour_map: np.ndarray) -> Frame:
     colours = np.uint8(colour_map.T >> 8)
     if frame.depth > 8 or frame.pixels.shape[2] > 1:  # Pillow has no such palette
         scaled = colour_map.T >> (16 - frame.depth if frame.depth >= 8 else 8)
-        colours = scaled.astype(frame.pixels.dtype)[frame.pixels[..., 0]]
-        frame.pixels = np.dstack([colours, frame.pixels[..., 1:]])
+        shown = scaled.astype(frame.pixels.dtype)[frame.pixels[..., 0]]
+        frame.pixels = np.dstack([shown, frame.pixels[..., 1:]])
         frame.colours, frame.depth = "rgb", max(8, frame.depth)
         return frame
     image = Image.fromarray(frame.pixels[..., 0])

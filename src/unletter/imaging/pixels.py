@@ -44,6 +44,11 @@ def difference(image: np.ndarray, other: np.ndarray | tuple[float, ...]) -> np.n
     return reduce(cv2.max, cv2.split(cv2.absdiff(image, other)))
 
 
+def steepness(image: np.ndarray) -> np.ndarray:
+    """(H, W): the largest `difference` among each pixel and its neighbours."""
+    return difference(cv2.dilate(image, None), cv2.erode(image, None))
+
+
 def blurred(image: np.ndarray, sigma: float) -> np.ndarray:
     side = 2 * int(np.ceil(2.5 * sigma)) + 1
     return cv2.GaussianBlur(image, (side, side), sigma) if sigma > 0 else image

@@ -6,7 +6,7 @@ It has no edge, so it passes for ground. But it follows the blurred ink, which g
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import difference, dilated, hull, softened
+from unletter.imaging.pixels import difference, dilated, hull, softened, steepness
 from unletter.restoring.quadratic import drawn, nearness, refitted, sampled, terms_at
 
 # In levels:
@@ -21,8 +21,7 @@ EXPLAINED = 0.5
 
 def _open_ground(picture: np.ndarray, own: np.ndarray) -> np.ndarray:
     """The largest area that can be reached from the ink without crossing an edge."""
-    soft, square = cv2.blur(picture, (3, 3)), np.ones((3, 3), np.uint8)
-    is_even = difference(cv2.dilate(soft, square), cv2.erode(soft, square)) < 2 * STEEPEST
+    is_even = steepness(cv2.blur(picture, (3, 3))) < 2 * STEEPEST
     count, parts = cv2.connectedComponents(is_even.view(np.uint8), connectivity=4)
     touched = np.bincount(parts[own], minlength=count + 1)
     return parts == 1 + touched[1:].argmax()

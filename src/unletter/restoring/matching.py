@@ -132,9 +132,8 @@ def _at_home(
 
     def strangeness(block: Box, piece: Box) -> float:
         high, low = highs[block.slices].max((0, 1)), (~lows[block.slices]).min((0, 1))
-        beyond = np.abs((own := picture[piece.grown(side // 4).slices]) - own.clip(low, high)).max(
-            2
-        )
+        own = picture[piece.grown(side // 4).slices]
+        beyond = np.abs(own - own.clip(low, high)).max(2)
         return float(np.percentile(beyond, 95)) if (low <= high).all() else 0
 
     return (2 - np.array([*map(strangeness, blocks, pieces, strict=True)]) / STRANGE).clip(0, 1)

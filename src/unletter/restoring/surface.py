@@ -17,6 +17,7 @@ from unletter.imaging.pixels import (
     hull,
     mean_around,
     softened,
+    steepness,
 )
 from unletter.restoring.quadratic import drawn, nearness, refitted, sampled, terms_at
 
@@ -117,9 +118,7 @@ def _share_nearby(mask: np.ndarray, weights: np.ndarray, sigma: float) -> np.nda
 
 def _seamless(colours: np.ndarray, picture: np.ndarray, numbers: np.ndarray) -> np.ndarray:
     """A surface may end where the ground only bends away from it. That must not leave an edge."""
-    square = np.ones((3, 3), np.uint8)
-    ends = cv2.morphologyEx(numbers, cv2.MORPH_GRADIENT, square) > 0
-    had, has = (difference(cv2.dilate(p, square), cv2.erode(p, square)) for p in (picture, colours))
+    ends, had, has = steepness(numbers) > 0, steepness(picture), steepness(colours)
     if not (seams := ends & (had < SEAM) & (has > had + 1) & (has < RINGS)).any():
         return colours
     nearness = np.clip(1.5 - distance_to(seams) / FEATHER, 0, 1)
