@@ -1,4 +1,4 @@
-"""Drop shadows that are too faint or too far off for the eraser to see."""
+"""Drop shadows and glow that the eraser does not see."""
 
 import cv2
 import numpy as np
@@ -6,6 +6,7 @@ import pytest
 
 from pictures import lettered
 from unletter import Region
+from unletter.restoring.panel import tight_panel
 
 BOLD = {"lines": [("Summer 4071", 60, (30, 50))], "stroke_width": 2}
 
@@ -22,3 +23,13 @@ def test_a_faint_shadow_goes_with_its_letters(offset, blur, darkness, eraser):
     picture = lettered(ground=shaded, fill="#fd9", **BOLD)
     result = eraser.process(picture.image, found=[Region(picture.boxes[0].corners())]).image
     assert cv2.absdiff(result, ground).max() <= 3
+
+
+@pytest.mark.parametrize("blur", [5, 8, 11])
+def test_a_glow_is_taken_for_no_panel(blur):
+    ground = np.full((170, 440, 3), 30, np.uint8)
+    letters = lettered(ground=0 * ground, fill="white", **BOLD).image[..., 0] / np.float32(255)
+    glow = (3 * cv2.GaussianBlur(cv2.dilate(letters, None), (0, 0), blur)).clip(0, 1)[..., None]
+    lit = (ground + glow * (0, 200, 220)).astype(np.uint8)
+    picture = lettered(ground=lit, fill="white", **BOLD)
+    assert tight_panel(picture.image.astype(np.float32), letters) is None

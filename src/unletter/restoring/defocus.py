@@ -12,13 +12,13 @@ import numpy as np
 from unletter.imaging.pixels import blurred, difference, dilated, distance_to, resized, softened
 from unletter.restoring.quadratic import refitted, sampled, terms_at
 
-MOST_POINTS, FEWEST = 600, 60
+MOST_POINTS, FEWEST = 400, 60
 # In pixels:
 RIM, CLEAR, BLOCK, BAND = 1, 5, 9, 16
 """Distances from the ink: where ground is first believed, judged, free of ringing, and not used."""
 FALL = 2.5
 """Over this distance, ringing falls to about a third."""
-SMALLEST_CELL, RANGE, ENVELOPE = 3, 12, 36
+SMALLEST_CELL, RANGE = 3, 18
 # In levels:
 NOISE, BEND, MISFIT, EDGE = 1.2, 3, 8, 5
 STEEP = 0.15
@@ -27,7 +27,7 @@ TAIL = 0.15
 """What a shadow or a glow may have left beside the ink, counted as that much ringing."""
 NUGGET = 1e-4
 """The variance of a cell's mean, against that of the ground."""
-RINGING = 0.01, 1.0
+RINGING = 0.1, 1.0
 """How much JPEG's ringing adds to that, in brightness and in colour, for each level squared."""
 
 
@@ -51,14 +51,6 @@ def _likeness(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Matérn's covariance of order 5/2, between two sets of points that are complex numbers."""
     apart = np.abs(first[:, None] - second) / RANGE
     return (1 + apart + apart**2 / 3) * np.exp(-apart)
-
-
-def _tamed(ground: np.ndarray, known: np.ndarray, reach: int) -> np.ndarray:
-    """Within the colours that are `known` nearby: a slope that goes on too far makes a glare."""
-    square, known = np.ones((2 * reach + 1,) * 2, np.uint8), known[..., None]
-    low = cv2.erode(np.where(known, ground, 255), square)
-    high = cv2.dilate(np.where(known, ground, 0), square)
-    return ground + blurred(np.where(low <= high, ground.clip(low, high) - ground, 0), 1)
 
 
 def _kriged(
@@ -88,7 +80,7 @@ def _kriged(
     ground = np.zeros((*asked.shape, 3), np.float32)
     middles = resized(places, *size)[asked].view(np.complex64)[:, 0]
     ground[asked] = mean + _likeness(middles, points) @ factors
-    ground = _tamed(cv2.cvtColor(ground, cv2.COLOR_YCrCb2RGB), used, round(ENVELOPE / cell))
+    ground = cv2.cvtColor(ground, cv2.COLOR_YCrCb2RGB).clip(0, 255)
     return cv2.resize(ground, (width, height), interpolation=cv2.INTER_CUBIC)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import difference, distance_to, hull
+from unletter.imaging.pixels import blurred, difference, distance_to, hull, steepness
 from unletter.restoring.quadratic import drawn, nearness, refitted, sampled, terms_at
 
 TOLERANCE, GRAIN = 9, 4.5
@@ -21,6 +21,8 @@ WIDEST = 2
 """In heights of the letters."""
 SHOWING = 0.6
 """The share of its edge, and of the gaps between the letters, that must lie on it."""
+SHARP = 0.15
+"""Detail per unit of slope. An edge has about twice that, and a glow half."""
 
 
 class Panel(NamedTuple):
@@ -36,11 +38,18 @@ def _surface(original: np.ndarray, gaps: np.ndarray) -> np.ndarray:
     places = sampled(gaps)
     terms, colours = terms_at(places, gaps.shape), original.reshape(-1, 3)[places]
     tried = colours[:: len(colours) // 40 + 1]
-    misses = max((colours - colour for colour in tried), key=lambda m: nearness(m, 6).sum())
+    support = nearness((colours[::3] - tried[:, None]).reshape(-1, 3), 6).reshape(len(tried), -1)
+    misses = colours - tried[support.sum(1).argmax()]
     for scale in (12, 12, 8, 8, 5, 4, 3):
         factors = refitted(terms, colours, nearness(misses, scale))
         misses = colours - terms @ factors
     return drawn(factors, gaps.shape)
+
+
+def _is_edge(original: np.ndarray, rim: np.ndarray) -> bool:
+    planes = difference(original, blurred(original, 1.5)), steepness(original) + 1
+    detail, slope = (np.median(cv2.dilate(plane, None)[rim]) for plane in planes)
+    return bool(detail > SHARP * slope)
 
 
 def _panel(
@@ -57,7 +66,8 @@ def _panel(
     if not panel.any() or panel[letters].mean() < 0.9 or depth.max() > WIDEST * half + 2:
         return None
     to_row, to_letters = distance_to(row), distance_to(letters)
-    sides, beside = panel & (depth < 2.1) & (to_row < 2 * half), ~panel & (distance_to(panel) < 6)
+    outside, sides = distance_to(panel), panel & (depth < 2.1) & (to_row < 2 * half)
+    beside = ~panel & (outside < 6)
     odd = (depth > 2) & ~on & (distance_to(opacity > 0.1) > 2)
     room = np.minimum(depth, to_letters) * on
     if (
@@ -65,6 +75,7 @@ def _panel(
         or on[beside].sum() > 0.2 * beside.sum()  # one cell of a grid
         or (odd & row).sum() > 0.1 * letters.sum()
         or (misses[room > CLEAR] > GRAIN).sum() > 0.5 * (room > CLEAR).sum() + 20
+        or (beside.any() and not _is_edge(original, beside & (outside < 3.5)))
     ):
         return None
     # The letters' colour bleeds into the gaps.
