@@ -28,6 +28,7 @@ from unletter.redaction.secrets import added, is_unread, parted
 from unletter.restoring import Method
 from unletter.restoring.ground import Aides, restore_ground
 from unletter.restoring.methods import MASKOUT_GREY, Remover, remover
+from unletter.restoring.plain import erase_plain_lines
 from unletter.restoring.work import Work
 from unletter.selection import Selection
 
@@ -103,7 +104,7 @@ class StillEraser:
                 raise UsageError(f"{value!r} is not one of {', '.join(get_args(kind))}")
         if seed < 0:
             raise UsageError("the seed must not be negative")
-        self.method = method
+        self.method, self._threads = method, threads
         self._remover = remover(method, Path(model) if model else None, seed, threads)
         self.detector = available_detector(detector, warnings.warn)
         """The one in use: `builtin` if `auto` could not have PaddleOCR's models."""
@@ -185,15 +186,16 @@ class StillEraser:
             return self._redacted(chosen, selection, blocks or own_blocks, found is None)
         erased, kept, frame = chosen.erased, chosen.kept, Box.of(chosen.image)
         work = Work(chosen.image, selection.changeable(frame, erased, kept), kept)
-        self._erase(work, erased)
-        remaining = self._remaining(work, erased)
+        harder = erase_plain_lines(work, erased) if self.method == "erase" else erased
+        self._erase(work, harder)
+        remaining = self._remaining(work, harder)
         if remaining:
             self._erase(work, remaining, _fillable(work.image, remaining))
             remaining = self._remaining(work, remaining)
         for marks in selection.marks(frame, erased, work.allowed):
             work.allowed, parts = marks, [*map(Line.of, outlines(dilated(marks, AROUND_MARKS)))]
             self._filler.take_ink_off(work, parts, marks)
-            restore_ground(work, parts)
+            restore_ground(work, parts, threads=self._threads)
             erased = erased + parts
         return Result(work.image, work.changed, erased, kept, remaining)
 
@@ -238,7 +240,8 @@ class StillEraser:
 
     def _erase(self, work: Work, lines: Sequence[Line], marks: np.ndarray | None = None) -> None:
         self._remover.take_ink_off(work, lines, marks)
-        restore_ground(work, lines, {line for line in lines if line.is_paint}, self._aides)
+        painted = {line for line in lines if line.is_paint}
+        restore_ground(work, lines, painted, self._aides, self._threads)
 
     def _remaining(self, work: Work, erased: Sequence[Line]) -> list[Line]:
         if not erased:

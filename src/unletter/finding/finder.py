@@ -19,7 +19,7 @@ from unletter.finding.watermarks import watermarks
 from unletter.imaging.patches import Patch, patches
 from unletter.imaging.regions import Box, Region, covered_share, neighbours, share_inside
 from unletter.models.session import Model, digest_of
-from unletter.runtime.threads import side_by_side
+from unletter.runtime.threads import beside, side_by_side
 
 LIKELY, POINTED_AT = 0.5, 0.1
 """The score that makes a candidate text; and the one that does where the user has pointed."""
@@ -98,17 +98,18 @@ class TextFinder:
         `quickly`, only what the locator takes for text is judged, unless PaddleOCR alone detects.
         """
         ocr = None if quickly and self.detector != "paddle" else self.ocr
-        boxes = ocr.detect(image) if ocr else []
         read = cache(partial(ocr.skim, image)) if ocr else None
         if ocr and self.detector == "paddle":
+            boxes = ocr.detect(image)
             legible = (replace(b, reading=ocr.read(image, b), score=b.detected) for b in boxes)
             return joined([b for b in legible if b.reading and reading_odds(b.reading) > 1], image)
 
         def ink(line: Line) -> np.ndarray:
             return ink_evidence(self._eraser, image, line)
 
-        levels, lines = self.locator.levels(image), list[Line]()
-        found = candidates(levels, boxes, Box.of(image))
+        with beside(lambda: ocr.detect(image) if ocr else [], self._threads) as detected:
+            levels, lines = self.locator.levels(image), list[Line]()
+        found = candidates(levels, detected(), Box.of(image))
         if ocr:
             found += small_print(image, self.locator, ocr, levels[0], [c.line for c in found])
         # The likelier outline of the same text wins, and the locator's are tighter than boxes.

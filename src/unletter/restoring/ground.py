@@ -1,8 +1,9 @@
 """Restoring the ground under each line, in the way that the known pixels around it support."""
 
-from collections.abc import Container, Sequence
+import math
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import compress
 
 import cv2
@@ -19,9 +20,10 @@ from unletter.restoring.panel import Panel, tight_panel
 from unletter.restoring.showing import SHOWS_THROUGH
 from unletter.restoring.straight import Straight, straight_ground
 from unletter.restoring.surface import FILL_TOLERANCE, Surface, smooth_ground
-from unletter.restoring.texture import add_texture
+from unletter.restoring.texture import add_texture, sources_of
 from unletter.restoring.unblending import Unblended, unblended
 from unletter.restoring.work import LONGEST, Work
+from unletter.runtime.threads import side_by_side
 
 THICKEST = 110
 """Larger text is judged in a smaller copy of the picture."""
@@ -203,23 +205,49 @@ def _restore_part(
     _fill_better(work, patch, own, inside, nearest, is_paint, aides)
 
 
+def _restored(
+    work: Work, patch: Patch, others: Sequence[Region], is_paint: bool, aides: Aides | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The patch's core, and a mask of what is new in it. The work stays as it is."""
+    seen = sources_of(patch).within(Box.of(work.image))
+    part, shift = work.part(seen), (-seen.left, -seen.top)
+    line, *others = (region.mapped(1, shift) for region in (*patch.regions, *others))
+    own = Patch(patch.core.moved(*shift), patch.window.moved(*shift), patch.scale, [line])
+    _restore_part(part, own, others, is_paint, aides)
+    core = part.image[own.core.slices].copy()
+    return core, cv2.compare(difference(core, work.image[patch.core.slices]), 0, cv2.CMP_GT)
+
+
+def _line_patches(line: Region, frame: Box) -> Iterator[Patch]:
+    scale = min(1, THICKEST / line.thickness)
+    around = line.box.grown(reach := round(0.5 * line.thickness) + RINGING + 4).within(frame)
+    for core in tiles(around, round(LONGEST / scale)):
+        yield Patch(core, core.grown(reach).within(around), scale, [line])
+
+
 def restore_ground(
     work: Work,
     lines: Sequence[Region],
     painted: Container[Region] = (),
     aides: Aides | None = None,
+    threads: int = 1,
 ) -> None:
-    """Improve on the first fill, which a remover has laid.
+    """Improve on the first fill, which a remover has laid. No line depends on another's result.
 
     Lines that are `painted` on things in the scene are lit as those are, and only seem translucent.
     """
     frame, boxes = Box.of(work.image), np.array([line.box for line in lines])
-    for line in lines:
-        scale = min(1, THICKEST / line.thickness)
-        reach = round(0.5 * line.thickness) + RINGING + 4
-        for core in tiles(line.box.grown(reach).within(frame), round(LONGEST / scale)):
-            window = core.grown(reach).within(line.box.grown(reach)).within(frame)
-            meets = (boxes[:, :2] < window[2:]) & (boxes[:, 2:] > window[:2])
-            others = [r for r in compress(lines, meets.all(1).tolist()) if r is not line]
-            _restore_part(work, Patch(core, window, scale, [line]), others, line in painted, aides)
+
+    def restored(patch: Patch) -> tuple[np.ndarray, np.ndarray]:
+        (line,), window = patch.regions, patch.window
+        meets = (boxes[:, :2] < window[2:]) & (boxes[:, 2:] > window[:2])
+        others = [r for r in compress(lines, meets.all(1).tolist()) if r is not line]
+        return _restored(work, patch, others, line in painted, aides)
+
+    parts = [patch for line in lines for patch in _line_patches(line, frame)]
+    parts.sort(key=lambda patch: -math.prod(patch.size))  # so that the threads end together
+    results = side_by_side([partial(restored, patch) for patch in parts], threads)
+    for patch, (core, is_new) in zip(parts, results, strict=True):
+        cv2.copyTo(core, is_new, work.image[patch.core.slices])
+        work.changed[patch.core.slices] |= is_new
     work.guessed[:] = 0

@@ -59,14 +59,19 @@ def _add_pieces(work: Work, patch: Patch, wanted: np.ndarray, known: np.ndarray)
         work.blend(tile, large + patch.enlarged(change, tile), patch.enlarged(cover, tile))
 
 
+def sources_of(near: Patch) -> Box:
+    """Where its texture may come from."""
+    side = block_side(near.regions[0].thickness * near.scale)
+    return near.window.grown(round(BLOCKS_OF_REACH * side / near.scale))
+
+
 def add_texture(work: Work, near: Patch, wanted: np.ndarray, place: np.ndarray) -> None:
     """Pieces go where they are `wanted`, and trusted copies replace all of `place`.
 
     Both are (H, W) float32 in the patch's pixels.
     """
     side = block_side(thickness := near.regions[0].thickness * near.scale)
-    reach = round(BLOCKS_OF_REACH * side / near.scale)
-    wide = replace(near, window=near.window.grown(reach).within(Box.of(work.image)))
+    wide = replace(near, window=sources_of(near).within(Box.of(work.image)))
     corner = (
         (np.subtract(near.window[:2], wide.window[:2]) * near.scale).round().astype(int).tolist()
     )

@@ -35,6 +35,15 @@ class Work:
         self.image = self.original.copy()
         self.changed, self.ink, self.guessed = np.zeros((3, *self.image.shape[:2]), np.uint8)
 
+    def part(self, box: Box) -> Work:
+        """A copy of that box, for another thread to paint on."""
+        near = (r.mapped(1, (-box.left, -box.top)) for r in self.kept if r.box.within(box).area)
+        allowed = None if self.allowed is None else self.allowed[box.slices]
+        part = Work(self.original[box.slices], allowed, [*near])
+        for name in ("image", "changed", "ink", "guessed"):
+            np.copyto(getattr(part, name), getattr(self, name)[box.slices])
+        return part
+
     def ink_in(self, patch: Patch) -> np.ndarray:
         """As bool. Text that stays is no ground either."""
         kept = [part for r in self.kept if r.box.within(patch.window).area for part in r.grown(2)]

@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import cache
 
 import cv2
 import loky
@@ -32,6 +33,13 @@ def side_by_side[T](works: Sequence[Callable[[], T]], threads: int) -> list[T]:
         return [work() for work in works]
     with ThreadPoolExecutor(2) as pool:
         return list(pool.map(lambda work: work(), works))
+
+
+@contextmanager
+def beside[T](work: Callable[[], T], threads: int) -> Iterator[Callable[[], T]]:
+    """Another thread does it meanwhile, unless `threads` is 1. Gives a way to its result."""
+    with ThreadPoolExecutor(1) as pool:
+        yield cache(work) if threads == 1 else pool.submit(work).result
 
 
 def ahead[T](items: Iterable[T], count: int) -> Generator[T]:
