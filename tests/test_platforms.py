@@ -8,13 +8,15 @@ import tomllib
 from argparse import Namespace
 from pathlib import Path
 
+import numpy as np
 import onnxruntime
+import pytest
 
 from compose import ROOT
 from hosts import require
 from unletter.cli import ray as ray_command
 from unletter.models.session import Model
-from unletter.runtime import ray_runtime
+from unletter.runtime import floats, ray_runtime
 from unletter.training.rpc import policy_pb2_grpc
 
 
@@ -23,7 +25,7 @@ def test_a_containers_quota_limits_the_threads(tmp_path):
     (tmp_path / "cpu.max").write_text("100000 100000\n")
     script = (
         "from unletter.models.session import Model;"
-        "print(Model('locator')._session.get_session_options().intra_op_num_threads)"
+        "print(Model('locator')._session.inner.get_session_options().intra_op_num_threads)"
     )
     line = ["bwrap", "--dev-bind", "/", "/", "--bind", tmp_path, "/sys/fs/cgroup"]
     assert subprocess.check_output([*line, sys.executable, "-c", script], text=True) == "1\n"
@@ -122,3 +124,16 @@ def test_the_least_versions_are_those_that_the_code_and_the_cluster_need():
     least = dict(name.split(">=") for name in wanted["train"])
     assert least["grpcio"] == policy_pb2_grpc.GRPC_GENERATED_VERSION
     assert f"ray=={least['ray[data,default]']}." in (ROOT / "deploy/ray/cluster.yaml").read_text()
+
+
+@pytest.mark.skipif(not floats.CAN_FLUSH, reason="subnormals are only flushed on x86-64 Linux")
+def test_subnormals_are_flushed_for_the_networks_and_not_for_their_caller():
+    tiny = np.float32(1e-30)
+    with floats.subnormals_flushed():
+        assert (tiny * np.float32(1e-10)).view(np.uint32) == 0
+    script = (
+        "import numpy as np; from unletter.models.session import Model;"
+        "Model('locator').run(np.zeros((32, 32, 3), np.uint8));"
+        "assert (np.float32(1e-30) * np.float32(1e-10)).view(np.uint32)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)

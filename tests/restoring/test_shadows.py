@@ -25,11 +25,11 @@ def test_a_faint_shadow_goes_with_its_letters(offset, blur, darkness, eraser):
     assert cv2.absdiff(result, ground).max() <= 3
 
 
-@pytest.mark.parametrize("blur", [5, 8, 11])
-def test_a_glow_is_taken_for_no_panel(blur):
-    ground = np.full((170, 440, 3), 30, np.uint8)
-    letters = lettered(ground=0 * ground, fill="white", **BOLD).image[..., 0] / np.float32(255)
+@pytest.mark.parametrize(("size", "blur"), [(30, 5), (30, 8), (30, 11), (44, 11)])
+def test_a_glow_is_taken_for_no_panel(size, blur):
+    ground = np.full((170, 300, 3), 30, np.uint8)
+    word = {"lines": [("GARDEN", size, (60, 60))], "stroke_width": 1, "fill": "white"}
+    letters = lettered(ground=0 * ground, **word).image[..., 0] / np.float32(255)
     glow = (3 * cv2.GaussianBlur(cv2.dilate(letters, None), (0, 0), blur)).clip(0, 1)[..., None]
-    lit = (ground + glow * (0, 200, 220)).astype(np.uint8)
-    picture = lettered(ground=lit, fill="white", **BOLD)
+    picture = lettered(ground=(ground + glow * (0, 200, 220)).astype(np.uint8), **word)
     assert tight_panel(picture.image.astype(np.float32), letters) is None

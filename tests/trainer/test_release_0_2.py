@@ -59,7 +59,7 @@ def test_as_a_start_its_eraser_sees_the_ink_that_its_graph_did(old):
     load_weights(network := new_network(read_description(folder).kind), folder)
     inputs = {"image": torch.rand(1, 3, 48, 64), "region": torch.ones(1, 1, 48, 64)}
     inputs["forced"] = torch.zeros(1, 1, 48, 64)
-    _, then = Model("eraser", folder)._session.run(
+    _, then = Model("eraser", folder)._session.inner.run(
         None, {name: tensor.numpy() for name, tensor in inputs.items()}
     )
     with torch.no_grad():

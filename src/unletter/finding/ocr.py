@@ -13,7 +13,7 @@ from unletter.errors import UsageError
 from unletter.finding.line import Line, Reading
 from unletter.imaging.pixels import resized, scaled
 from unletter.imaging.regions import Box, Region, mean_inside, tiles
-from unletter.models.session import digest_of, open_session
+from unletter.models.session import Session, digest_of
 from unletter.runtime.threads import side_by_side
 
 DETECTOR, RECOGNISER = "PP-OCRv6_small_det", "PP-OCRv6_small_rec"
@@ -120,22 +120,22 @@ class Ocr:
     def __init__(self, threads: int = 0):
         self._folders, self._threads = model_folders(), threads
 
-    def _load(self, name: str) -> tuple[Any, dict[str, Any]]:
+    def _load(self, name: str) -> tuple[Session, dict[str, Any]]:
         """The session, and how its output is to be read."""
         import yaml
 
         graph, config = (self._folders[name] / file for file in MODEL_FILES)
         # The detector's arena would hold on to 800 MB.
-        session = open_session(graph, self._threads, arena=name == RECOGNISER)
+        session = Session(graph, self._threads, arena=name == RECOGNISER)
         loader = yaml.CSafeLoader if yaml.__with_libyaml__ else yaml.SafeLoader
         return session, yaml.load(config.read_bytes(), loader)["PostProcess"]
 
     @cached_property
-    def _detector(self) -> tuple[Any, dict[str, Any]]:
+    def _detector(self) -> tuple[Session, dict[str, Any]]:
         return self._load(DETECTOR)
 
     @cached_property
-    def _recogniser(self) -> tuple[Any, dict[str, Any]]:
+    def _recogniser(self) -> tuple[Session, dict[str, Any]]:
         return self._load(RECOGNISER)
 
     @cached_property
@@ -161,7 +161,7 @@ class Ocr:
             window = used.grown(STRIDE).within(around)
             size = [STRIDE * max(1, round(side / STRIDE)) for side in (window.width, window.height)]
             planes = _planes(resized(image[window.slices], *size), *IMAGENET)
-            ((seen,),) = session.run(None, {session.get_inputs()[0].name: planes})[0]
+            ((seen,),) = session.run({session.first_input: planes})[0]
             core, seen = window.within(tile), resized(seen, window.width, window.height)
             chances[core.slices] = seen[core.moved(-window.left, -window.top).slices]
         return chances
@@ -205,7 +205,7 @@ class Ocr:
         planes = _planes(resized(strip, width, READ_HEIGHT), *[[0.5] * 3] * 2)
         planes = np.pad(planes, [(0, 0)] * 3 + [(0, max(SHORTEST_READ - width, -width % 8))])
         session = self._recogniser[0]
-        (chances,) = session.run(None, {session.get_inputs()[0].name: planes})[0]
+        (chances,) = session.run({session.first_input: planes})[0]
         return self._decoded(chances, corners, planes.shape[3] / len(chances) / width)
 
     def _decoded(self, chances: np.ndarray, corners: np.ndarray, stride: float) -> Reading:

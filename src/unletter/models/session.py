@@ -2,7 +2,6 @@
 
 import hashlib
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from unletter.errors import UsageError
 from unletter.models.folder import GRAPH, read_description
 from unletter.models.presets import KINDS, Role, shipped
+from unletter.runtime.floats import CAN_FLUSH, subnormals_flushed
 from unletter.runtime.threads import network_threads
 
 PROVIDERS: dict[str, dict[str, str]] = {
@@ -23,22 +23,34 @@ def digest_of(path: Path) -> str:
     return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
 
 
-def open_session(graph: Path, threads: int, arena: bool = True) -> Any:
-    import onnxruntime
+class Session:
+    def __init__(self, graph: Path, threads: int, arena: bool = True):
+        import onnxruntime
 
-    onnxruntime.disable_telemetry_events()  # in case the caller loaded it before unletter
-    options = onnxruntime.SessionOptions()
-    options.enable_mem_pattern = False  # it pays only if inputs keep one size
-    options.intra_op_num_threads, options.enable_cpu_mem_arena = threads or network_threads(), arena
-    # Several networks take turns; threads that spin between calls would starve the next one.
-    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-    chosen = [p for p in PROVIDERS.items() if p[0] in onnxruntime.get_available_providers()]
-    if len(chosen) > 1:
-        onnxruntime.preload_dlls()  # CUDA's libraries from pip lie where no loader looks
-    try:
-        return onnxruntime.InferenceSession(graph, options, chosen)
-    except Exception as error:  # ONNX Runtime's errors share no narrower base
-        raise UsageError(f"{graph} is missing or damaged") from error
+        onnxruntime.disable_telemetry_events()  # in case the caller loaded it before unletter
+        options = onnxruntime.SessionOptions()
+        options.enable_mem_pattern = False  # it pays only if inputs keep one size
+        options.enable_cpu_mem_arena = arena
+        options.intra_op_num_threads = threads or network_threads()
+        # Several networks take turns; threads that spin between calls would starve the next one.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.add_session_config_entry("session.set_denormal_as_zero", str(int(CAN_FLUSH)))
+        chosen = [p for p in PROVIDERS.items() if p[0] in onnxruntime.get_available_providers()]
+        if len(chosen) > 1:
+            onnxruntime.preload_dlls()  # CUDA's libraries from pip lie where no loader looks
+        try:
+            with subnormals_flushed():  # or that option would change this thread for good
+                self.inner = onnxruntime.InferenceSession(graph, options, chosen)
+        except Exception as error:  # ONNX Runtime's errors share no narrower base
+            raise UsageError(f"{graph} is missing or damaged") from error
+
+    @property
+    def first_input(self) -> str:
+        return self.inner.get_inputs()[0].name
+
+    def run(self, inputs: dict[str, np.ndarray]) -> list[np.ndarray]:
+        with subnormals_flushed():
+            return self.inner.run(None, inputs)
 
 
 class Model:
@@ -54,7 +66,7 @@ class Model:
                 f"{folder} is a model of the {self.description.preset} preset, not {wanted}"
             )
         self._graph = folder / GRAPH
-        self._session = open_session(self._graph, threads)
+        self._session = Session(self._graph, threads)
 
     def digest(self) -> str:
         return digest_of(self._graph)
@@ -78,9 +90,7 @@ class Model:
             padded = np.atleast_3d(cv2.copyMakeBorder(array, *padding, cv2.BORDER_REPLICATE))
             return np.ascontiguousarray(padded.transpose(2, 0, 1))[None] * np.float32(1 / 255)
 
-        outputs = self._session.run(
-            None, {name: planar(a) for name, a in {"image": image, **others}.items()}
-        )
+        outputs = self._session.run({n: planar(a) for n, a in {"image": image, **others}.items()})
         results = []
         for (planes,) in outputs:
             stride = height // planes.shape[1]

@@ -114,7 +114,7 @@ def test_the_other_presets_train_on_from_the_shipped_weights(preset, boxed_folde
 
 def assert_same_outputs(network, folder):
     kind = read_description(folder).kind
-    session = Model(kind.role, folder)._session
+    session = Model(kind.role, folder)._session.inner
     for height, width in [(32, 160), (96, 32)] + [(8, 8), (40, 104)] * (kind.side_multiple == 8):
         inputs = {n: torch.rand(1, c, height // s, width // s) for n, (c, s) in kind.inputs.items()}
         with torch.no_grad():
