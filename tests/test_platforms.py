@@ -15,6 +15,7 @@ import pytest
 from compose import ROOT
 from hosts import require
 from unletter.cli import ray as ray_command
+from unletter.models.presets import shipped
 from unletter.models.session import Model
 from unletter.runtime import floats, ray_runtime
 from unletter.training.rpc import policy_pb2_grpc
@@ -36,7 +37,7 @@ def test_cudas_libraries_are_loaded_before_a_session_that_may_use_them(monkeypat
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: providers)
     monkeypatch.setattr(onnxruntime, "preload_dlls", lambda: calls.append("libraries"))
     monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *_: calls.append("session"))
-    Model("locator")
+    Model("locator", shipped("locator"))
     assert calls == ["libraries", "session"]
 
 

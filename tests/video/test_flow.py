@@ -4,6 +4,7 @@ import pytest
 from skimage import data
 
 from unletter.imaging.regions import Box
+from unletter.video.carrying import _lost_detail
 from unletter.video.flow import Flow
 
 
@@ -18,3 +19,16 @@ def test_a_pan_is_known_to_a_tenth_of_a_pixel_behind_still_text(seed, scale):
     places = flow.places(flow.between(before, now, hole[area.slices]), part := Box(60, 50, 410, 90))
     own = np.dstack(np.meshgrid(range(part.left, part.right), range(part.top, part.bottom)))
     assert np.abs(places - own + move).mean() < 0.1
+
+
+@pytest.mark.parametrize("step", [(0.5, 0), (0.25, -0.3), (-1.7, 0.5)])
+def test_fine_ground_survives_many_steps_between_pixels(step):
+    def waves(x, y):
+        return (50 * np.sin(1.3 * x + 0.2 * y) + 50 * np.cos(1.1 * y)).astype(np.float32)
+
+    x, y = np.meshgrid(*[np.arange(200, dtype=np.float32)] * 2)
+    ground, places = waves(x, y), np.dstack([x + step[0], y + step[1]])
+    for _ in range(30):
+        ground = cv2.remap(ground, places, None, cv2.INTER_LINEAR) + _lost_detail(ground, places)
+    misses = ground - waves(x + 30 * step[0], y + 30 * step[1])
+    assert np.abs(misses[80:120, 80:120]).max() < 10

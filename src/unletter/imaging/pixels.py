@@ -17,6 +17,12 @@ def scaled(image: np.ndarray, scale: float) -> np.ndarray:
     return resized(image, round(image.shape[1] * scale), round(image.shape[0] * scale))
 
 
+def halved(image: np.ndarray) -> np.ndarray:
+    """Without an odd row or column. For 1, 3 or 4 channels, OpenCV has no faster way to shrink."""
+    width, height = (max(1, side // 2) for side in image.shape[1::-1])
+    return resized(image[: 2 * height, : 2 * width], width, height)
+
+
 @cache
 def _disc(radius: int) -> np.ndarray:
     y, x = np.ogrid[-radius : radius + 1, -radius : radius + 1]

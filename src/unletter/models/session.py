@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from weakref import WeakValueDictionary
 
 import cv2
 import numpy as np
@@ -53,11 +54,16 @@ class Session:
             return self.inner.run(None, inputs)
 
 
+_shipped_sessions = WeakValueDictionary[tuple[Role, int], Session]()
+"""Finding and erasing use the same networks, which need loading only once."""
+
+
 class Model:
     """A network, ready to run on one image at a time. It can be shared between threads."""
 
     def __init__(self, role: Role, folder: Path | None = None, threads: int = 0):
         """`folder` is the shipped one by default."""
+        sessions = {} if folder else _shipped_sessions
         folder = folder or shipped(role)
         self.description = read_description(folder)
         if self.description.kind.role != role:
@@ -66,7 +72,8 @@ class Model:
                 f"{folder} is a model of the {self.description.preset} preset, not {wanted}"
             )
         self._graph = folder / GRAPH
-        self._session = Session(self._graph, threads)
+        self._session: Session = sessions.get((role, threads)) or Session(self._graph, threads)
+        sessions[role, threads] = self._session
 
     def digest(self) -> str:
         return digest_of(self._graph)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from unletter.imaging.pixels import blended, distance_to, interpolated, mean_around
+from unletter.imaging.pixels import blended, distance_to, halved, interpolated, mean_around
 from unletter.imaging.regions import Box
 
 STEP, SIDE = 3, 6
@@ -155,16 +155,12 @@ def _roughness(picture: np.ndarray, known: np.ndarray) -> np.ndarray:
     return np.where(sure, rough, interpolated(even[..., None], sure)[..., 0])
 
 
-def _halved(plane: np.ndarray) -> np.ndarray:
-    width, height = plane.shape[1] // 2, plane.shape[0] // 2
-    return cv2.resize(plane[: 2 * height, : 2 * width].astype(np.float32), (width, height))
-
-
 def _searched(planes: np.ndarray, hole: np.ndarray, known: np.ndarray) -> Pieces | None:
     if not hole.any() or (level := _Level(planes, hole, known)).usable.sum() < FEWEST_SOURCES:
         return None
     is_deep = distance_to(~hole).max() > DEEPEST
-    if is_deep and (coarse := _searched(_halved(planes), _halved(hole) > 0, _halved(known) == 1)):
+    holed, clear = (halved(mask * np.uint8(255)) for mask in (hole, known))
+    if is_deep and (coarse := _searched(halved(planes), holed > 0, clear == 255)):
         level.inherit(coarse)
     else:
         level.search(widely=True)

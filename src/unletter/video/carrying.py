@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 
 from unletter.formats.moment import Moment
-from unletter.imaging.pixels import blended, dilated, distance_to, interpolated, resized
+from unletter.imaging.pixels import blended, dilated, distance_to, halved, interpolated
 from unletter.imaging.regions import Box, Region, region_mask
 from unletter.video.flow import Flow
 
@@ -23,8 +23,9 @@ RIM, COARSE = 8, 4
 FRAMES_PER_GUESS, LEAST_GUESSED, COST_OF_A_GUESS = 12, 100, 8000
 """Guesses are slow, so they may cover a hole only this often. The other two are in pixels."""
 EASING_FRAMES = 8
-ROW = 512
-"""OpenCV remaps no more than 32,767 pixels a side."""
+CURVE = np.array([[0.0238, -0.159, 0.6115, -1.8874, 2.8222, -1.8874, 0.6115, -0.159, 0.0238]])
+OFF_CENTRE = 0.2255
+"""Fitted by least squares, so that a step keeps waves down to 3 pixels long and raises none."""
 
 
 class Guess(Protocol):
@@ -43,34 +44,31 @@ class Carried(NamedTuple):
     """These two are as large as the frame."""
 
 
-def _coarse(plane: np.ndarray) -> np.ndarray:
-    """OpenCV is three times as fast by a whole factor."""
-    size = [max(1, side // COARSE) for side in plane.shape[1::-1]]
-    return resized(plane[: size[1] * COARSE, : size[0] * COARSE], *size)
-
-
 def _inward(values: np.ndarray, known: np.ndarray) -> np.ndarray:
     """What the `known` pixels hold, spread smoothly over the others."""
-    weighted = cv2.multiply(values, cv2.merge([known] * values.shape[2]))
-    weights, sums = _coarse(known), np.atleast_3d(_coarse(weighted))
-    small = interpolated(sums / (weights[..., None] + 1e-6), weights)
-    return np.atleast_3d(cv2.resize(small, known.shape[::-1]))
+    weighted = values * known if values.ndim == 2 else values * cv2.merge([known] * 4)
+    weights, sums = (halved(halved(plane)) for plane in (known, weighted))
+    small = interpolated(np.atleast_3d(sums) / (weights[..., None] + 1e-6), weights)
+    return cv2.resize(small, known.shape[::-1])
 
 
-def _lost_detail(
-    source: np.ndarray, moved: np.ndarray, places: np.ndarray, hole: np.ndarray
-) -> np.ndarray:
-    """Repeated, a linear step is a blur, and a cubic one makes stripes of any grain.
+def _lost_detail(green: np.ndarray, places: np.ndarray) -> np.ndarray:
+    """What a spline adds to a linear step. Repeated, that is a blur, and a cubic one makes stripes.
 
-    Lanczos is slow, so its detail is taken from the green alone, and only in the hole.
+    It is as exact as Lanczos's, in a fraction of the time.
     """
-    inside = np.flatnonzero(hole > 0)
-    inside = np.resize(inside, (len(inside) // ROW + 1, ROW))
-    green, asked = cv2.extractChannel(source, 1), places.reshape(-1, 2).take(inside, 0)
-    sharp = cv2.remap(green, asked, None, cv2.INTER_LANCZOS4, None, cv2.BORDER_REPLICATE)
-    detail = np.zeros(hole.shape, np.float32)
-    detail.put(inside, sharp - moved.take(4 * inside + 1))
-    return cv2.cvtColor(detail, cv2.COLOR_GRAY2RGBA)
+    x, y = cv2.split(places)
+
+    def along(kernel: np.ndarray, own: np.ndarray) -> np.ndarray:
+        part = own - np.floor(own)
+        nearer = own + (OFF_CENTRE - 1) * (part - 0.5)
+        curve = cv2.filter2D(green, -1, kernel, borderType=cv2.BORDER_REPLICATE)
+        at = (nearer, y) if own is x else (x, nearer)
+        return (
+            part * (1 - part) * cv2.remap(curve, *at, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        )
+
+    return along(CURVE, x) + along(CURVE.T, y)
 
 
 def _stepped(
@@ -80,7 +78,8 @@ def _stepped(
     moved = cv2.remap(source, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
     doubt = cv2.extractChannel(moved, 3)
     doubt[cv2.inRange(places, (-1, -1), source.shape[1::-1]) == 0] = UNKNOWN
-    moved += _lost_detail(source, moved, places, hole)
+    detail = _lost_detail(cv2.extractChannel(source, 1), places)
+    moved += cv2.cvtColor(detail * (hole > 0), cv2.COLOR_GRAY2RGBA)
     misfit = own - moved
     misfit[..., 3] = np.abs(misfit[..., 1])
     inside = _inward(misfit, (hole == 0) / (1 + doubt))
@@ -93,7 +92,7 @@ def _doubt_of_a_guess(own: np.ndarray, hole: np.ndarray) -> np.ndarray:
     """As much as the ground around the hole varies, and less near its edge."""
     known, bright = (hole == 0).astype(np.float32), own[..., 1].copy()
     smooth = cv2.blur(bright * known, (31, 31)) / (cv2.blur(known, (31, 31)) + 1e-3)
-    varied = _inward(np.abs(bright - smooth)[..., None], known)[..., 0]
+    varied = _inward(np.abs(bright - smooth), known)
     return 2 + np.minimum(1, 0.3 + distance_to(known) / 10) * varied
 
 

@@ -23,7 +23,7 @@ MOST_FRAMES, MOST_BYTES = 120, ((1e6, 2e6), (450e6, 360e6))
 BYTES_PER_PIXEL, BYTES_PER_HOLE_PIXEL = 5, 70
 FLOW_PIXELS = 854 * 480
 """The size of frame at which motion is measured."""
-AROUND = 32
+AROUND = 24
 """How much ground around a hole is looked at, in pixels of such a frame."""
 
 

@@ -5,7 +5,7 @@ from itertools import pairwise
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import as_bytes, dilated, interpolated, resized
+from unletter.imaging.pixels import as_bytes, dilated, halved, interpolated, resized
 from unletter.imaging.regions import Box
 
 CELL, FEWEST_CELLS = 4, 6
@@ -52,7 +52,7 @@ class Flow:
         self._search.setGradientDescentIterations(8)
 
     def _by_cell(self, plane: np.ndarray) -> np.ndarray:
-        return cv2.resize(plane, self._cells, interpolation=cv2.INTER_AREA)
+        return halved(halved(plane))
 
     def _around(self, plane: np.ndarray) -> np.ndarray:
         return cv2.blur(self._by_cell(plane), (3, 3))
@@ -67,7 +67,8 @@ class Flow:
             self._around(x * y),
             self._around(y * y) + DAMPING,
         )
-        flow, before, whole = self._by_cell(flow), before.astype(np.float32), xx * yy - xy * xy
+        flow, before = cv2.resize(flow, self._cells), before.astype(np.float32)
+        whole = xx * yy - xy * xy
         for _ in range(STEPS):
             places = self._pixels + cv2.resize(flow, self._size)
             back = cv2.remap(before, places, None, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
@@ -83,16 +84,17 @@ class Flow:
         The frames are whole and grey, and `holes` masks the area's text in both.
         """
         hidden = cv2.compare(cv2.resize(holes, self._size), 0, cv2.CMP_GT)
-        pair = cv2.merge(
-            [
-                cv2.resize(g[self._area.slices], self._size, interpolation=self._method)
-                for g in (now, before)
-            ]
-        )
+        pair = [
+            cv2.resize(g[self._area.slices], self._size, interpolation=self._method)
+            for g in (now, before)
+        ]
         # Text stands still, and would hold the flow around it still too.
         is_clear = self._by_cell(dilated(hidden, 1)) == 0
-        smooth = cv2.resize(as_bytes(interpolated(self._by_cell(pair), is_clear)), self._size)
-        now, before = cv2.split(cv2.copyTo(smooth, hidden, pair))
+        smooth = as_bytes(interpolated(cv2.merge([*map(self._by_cell, pair)]), is_clear))
+        now, before = (
+            cv2.copyTo(cv2.resize(ground, self._size), hidden, grey)
+            for ground, grey in zip(cv2.split(smooth), pair, strict=True)
+        )
         flow, wrong = self._refined(self._search.calc(now, before, None), now, before, ~hidden)
         edges = self._around(np.square(cv2.Laplacian(now, cv2.CV_32F)))
         # Only edges show motion, and only where following them explains the frame.
@@ -110,9 +112,13 @@ class Flow:
         return cv2.add(moves[part.slices], self._places[part.slices])
 
 
+def _sampled(grey: np.ndarray) -> np.ndarray:
+    return cv2.resize(grey, [4 * side for side in THUMBNAIL], interpolation=cv2.INTER_NEAREST)
+
+
 def cuts(greys: list[np.ndarray]) -> list[bool]:
     """For each frame but the first, whether a new shot starts with it."""
-    small = [resized(grey[::4, ::4], *THUMBNAIL).astype(np.float32) for grey in greys]
+    small = [resized(_sampled(grey), *THUMBNAIL).astype(np.float32) for grey in greys]
     steps = np.array([np.abs(now - before).mean() for before, now in pairwise(small)])
     padded = np.pad(steps, 1, constant_values=np.inf)
     beside = np.minimum(padded[2:], padded[:-2])

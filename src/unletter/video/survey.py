@@ -6,6 +6,7 @@ one of them misses the other has, and text that scrolls in is covered from its f
 
 from collections import deque
 from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -31,7 +32,6 @@ OVERLAY_PIXELS = 960 * 540
 """Overlays are made to be read on a small screen, so they are searched for at this size."""
 FADE_FRAMES = 2
 """A fade's faintest frames cannot be told from the ground, so it is taken to last this longer."""
-INKS = 2
 UNCHANGED = 12
 STILL = 0, 0
 
@@ -56,8 +56,8 @@ class Trail:
     """From the frame before its own, backwards."""
     path: list[Offset] = field(default_factory=lambda: [STILL])
     match: Match | None = None
-    inks: int = 1
-    """From how many frames its ink was taken."""
+    second_ink: Future[dict[Trail, tuple[Box, np.ndarray]]] | None = None
+    """As a later frame gives it. Another thread works that out, for all such lines of the frame."""
 
     @property
     def line(self) -> Line:
@@ -93,6 +93,8 @@ class Trail:
             )
 
     def close(self) -> None:
+        if self.second_ink:
+            self.sighting.add(*self.second_ink.result()[self])
         offsets = np.array([*reversed(self.earlier), *self.path], np.int16)
         self.span.runs.append(
             Run(
@@ -114,8 +116,14 @@ class Survey:
         self._spans: list[Span] = []
         self._glanced_at = 0.0
         self._arrivals: Arrivals | None = None
+        self._beside = ThreadPoolExecutor(1)
 
     def spans(self, moments: Iterable[Moment]) -> list[Span]:
+        with self._beside:
+            self._go_through(moments)
+        return self._spans
+
+    def _go_through(self, moments: Iterable[Moment]) -> None:
         last = None
         for moment in moments:
             self._take(last := moment)
@@ -126,7 +134,6 @@ class Survey:
             self._search(last, Box.of(last.grey), [])
         for trail in self._trails:
             self._close(trail, self._recent[-1])
-        return self._spans
 
     def _take(self, moment: Moment) -> None:
         recent, frame = self._recent, Box.of(moment.grey)
@@ -218,20 +225,25 @@ class Survey:
 
     def _search(self, moment: Moment, window: Box, lost: Sequence[Trail]) -> None:
         now, frame = self._recent[-1], Box.of(moment.grey)
-        image = as_bytes(moment.view(window))
-        lines = [line.mapped(1, window[:2]) for line in self._lines(image, window, frame)]
+        image, (left, top) = as_bytes(moment.view(window)), window[:2]
+        lines = [line.mapped(1, (left, top)) for line in self._lines(image, window, frame)]
         chosen = replace(self._selection, overlay=False, spare=()).divided(lines, frame)[0]
         text = region_mask((p for r in lines for p in r.grown(3 + r.thickness / 6)), frame)
         waiting, renewed = list(self._trails), set[Trail]()
         still = {r: trail for r in lines for trail in waiting if trail.is_still(r)}
-        inked = [line for line in lines if line not in still or still[line].inks < INKS]
-        holes = self._eraser.holes(image, [r.mapped(1, (-window.left, -window.top)) for r in inked])
-        for line, (box, hole) in zip(inked, holes, strict=True):
-            if old := still.get(line):
-                old.sighting.add(box.moved(*window[:2]), hole)
-                old.inks += 1
-            elif hole.any():
-                sighting = Sighting(line, box.moved(*window[:2]), hole, now.grey)
+
+        def holes(some: Iterable[Line]) -> list[tuple[Box, np.ndarray]]:
+            found = self._eraser.holes(image, [r.mapped(1, (-left, -top)) for r in some])
+            return [(box.moved(left, top), hole) for box, hole in found]
+
+        if again := {trail: line for line, trail in still.items() if not trail.second_ink}:
+            ink = self._beside.submit(lambda: dict(zip(again, holes(again.values()), strict=True)))
+            for trail in again:
+                trail.second_ink = ink
+        new = [line for line in lines if line not in still]
+        for line, (box, hole) in zip(new, holes(new) if new else (), strict=True):
+            if hole.any():
+                sighting = Sighting(line, box, hole, now.grey)
                 same = [old for old in [*waiting, *lost] if self._goes_on(old, line, old in lost)]
                 self._begin(sighting, same, text).note_sighting(line, line in chosen)
                 renewed.update(old for old in same if share_inside(old.line, lines) > 0.8)
