@@ -25,6 +25,8 @@ LIKELY, POINTED_AT = 0.5, 0.1
 """The score that makes a candidate text; and the one that does where the user has pointed."""
 GHOST = 0.85
 """The locator's score for what is left of a line."""
+BOTH_AT_ONCE = 4e6
+"""In pixels. In a larger picture the detectors take turns, which saves 0.3 GB."""
 
 
 def available_detector(detector: Detector, warn: Callable[[str], None]) -> Detector:
@@ -107,7 +109,8 @@ class TextFinder:
         def ink(line: Line) -> np.ndarray:
             return ink_evidence(self._eraser, image, line)
 
-        with beside(lambda: ocr.detect(image) if ocr else [], self._threads) as detected:
+        threads = self._threads if Box.of(image).area < BOTH_AT_ONCE else 1
+        with beside(lambda: ocr.detect(image) if ocr else [], threads) as detected:
             levels, lines = self.locator.levels(image), list[Line]()
         found = candidates(levels, detected(), Box.of(image))
         if ocr:

@@ -15,7 +15,7 @@ from unletter.imaging.pixels import as_bytes, distance_to, mean_around, softened
 from unletter.imaging.regions import Box
 from unletter.restoring.shifts import Shifts, correlation, spectrum
 
-BLOCKS_OF_REACH = 4.5
+BLOCKS_OF_REACH, FEWEST_TRIED = 4.5, 4
 GAP_WEIGHT, COPY_WEIGHT, FILL_WEIGHT = 0.5, 0.3, 0.04
 """Against 1 for a pixel that is clear of the line."""
 TINT_WEIGHT, SHIFT_WEIGHT, ROUGHNESS_SCALE = 0.1, 0.5, 6
@@ -103,12 +103,13 @@ def _evidence(
     )
 
 
-def _trust(blocks: Sequence[Box], evidence: np.ndarray, side: int) -> np.ndarray:
+def _trust(found: Sequence[tuple[Box, Box, _Evidence]], side: int) -> np.ndarray:
     """One block's few pixels are easily matched by chance, so its neighbours' count too.
 
     Each has its say whatever its contrast, or one well-matched edge would vouch for all near it.
     """
-    places = np.array(blocks)[:, :2] / side
+    blocks, _, evidence = map(np.array, zip(*found, strict=True))
+    places = blocks[:, :2] / side
     nearness = np.exp(-np.square(places[:, None] - places).sum(2) / 12)
     say, unexplained, missed, gaps = (nearness @ evidence[:, :4]).T
     unexplained = (unexplained + 0.02) / (say + 0.02)
@@ -184,8 +185,12 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
         near = search.best(own, shares, tint, SHIFT_WEIGHT * shifts.costs(window, search.corners))
         return min([near, *shifts.best(window, barred)], key=cost)
 
-    found = []
-    for block in sorted(holes, key=lambda b: -cv2.sumElems(weights[b.grown(context).slices])[0]):
+    found: list[tuple[Box, Box, _Evidence]] = []
+    in_turn = sorted(holes, key=lambda b: -cv2.sumElems(weights[b.grown(context).slices])[0])
+    for block in in_turn:
+        # The first have most known pixels. Where those are not predicted, the rest is not either.
+        if len(found) == FEWEST_TRIED + len(in_turn) // 5 and not _trust(found, side).any():
+            return []
         cell = Box(0, 0, 3 * side, 2 * side).moved(
             block.left - (block.left - x) % (3 * side), block.top - (block.top - y) % (2 * side)
         )
@@ -200,9 +205,8 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
         weights[block.slices][unknown] = COPY_WEIGHT
     if not found:
         return []
-    blocks, pieces, evidences = zip(*found, strict=True)
-    trusts = _trust(blocks, np.array(evidences), side)
-    trusts *= _at_home(picture, clear | gaps, blocks, pieces)
+    blocks, pieces, _ = zip(*found, strict=True)
+    trusts = _trust(found, side) * _at_home(picture, clear | gaps, blocks, pieces)
     return [
         Match(block.moved(-margin, -margin), source.moved(-margin, -margin), float(trust))
         for block, source, trust in zip(blocks, pieces, trusts, strict=True)

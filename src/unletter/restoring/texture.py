@@ -16,6 +16,8 @@ from unletter.restoring.work import LONGEST, Work
 
 BANDS, MOST_GAIN = (1, 2, 4), 1.6
 """Blurs, in pixels; and how far the detail between them may be raised."""
+USUAL_WITHIN = 40
+"""In pixels from the hole."""
 ASTRAY = 14
 """In levels. Pieces whose colour is further from the fill's show another thing."""
 
@@ -30,7 +32,10 @@ def _livelier(picture: np.ndarray, hole: np.ndarray, known: np.ndarray) -> np.nd
             cv2.sqrt(softened(cv2.transform(band * band, np.ones((1, 3))), sigma) + 0.1)
         )
         roots = cv2.morphologyEx(roots, cv2.MORPH_OPEN, np.ones((EDGE * sigma | 1,) * 2))
-        usual, had = mean_around(roots, around, 24), mean_around(roots, inside, 8) + 1e-3
+        usual, had = (
+            mean_around(roots, around, USUAL_WITHIN * 0.6),
+            mean_around(roots, inside, 8) + 1e-3,
+        )
         result += band * (np.square(usual / had).clip(1, MOST_GAIN) - 1)[..., None]
     return result
 
@@ -52,7 +57,9 @@ def _add_pieces(work: Work, patch: Patch, wanted: np.ndarray, known: np.ndarray)
     )
     cover[part.slices] *= (2 - astray / ASTRAY).clip(0, 1)
     np.copyto(fill, guided(made, fill, depth), where=depth[..., None] > 0)
-    change[part.slices] = _livelier(picture, hole, known)[part.slices] - made
+    around = part.grown(USUAL_WITHIN).within(Box.of(hole)).slices
+    picture[around] = _livelier(picture[around], hole[around], known[around])
+    change[part.slices] = picture[part.slices] - made
     source, (left, top) = work.image[patch.window.slices], patch.window[:2]
     for tile in tiles(patch.touched(cover), LONGEST):
         large = found.assembled(source, tile.moved(-left, -top), patch.scale)

@@ -6,7 +6,6 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from functools import cache
 
 import cv2
 import loky
@@ -37,9 +36,12 @@ def side_by_side[T](works: Sequence[Callable[[], T]], threads: int) -> list[T]:
 
 @contextmanager
 def beside[T](work: Callable[[], T], threads: int) -> Iterator[Callable[[], T]]:
-    """Another thread does it meanwhile, unless `threads` is 1. Gives a way to its result."""
+    """It is done meanwhile, or first if `threads` is 1. Gives a way to its result."""
     with ThreadPoolExecutor(1) as pool:
-        yield cache(work) if threads == 1 else pool.submit(work).result
+        result = pool.submit(work).result
+        if threads == 1:
+            result()
+        yield result
 
 
 def ahead[T](items: Iterable[T], count: int) -> Generator[T]:

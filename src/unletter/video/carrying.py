@@ -64,9 +64,8 @@ def _lost_detail(green: np.ndarray, places: np.ndarray) -> np.ndarray:
         nearer = own + (OFF_CENTRE - 1) * (part - 0.5)
         curve = cv2.filter2D(green, -1, kernel, borderType=cv2.BORDER_REPLICATE)
         at = (nearer, y) if own is x else (x, nearer)
-        return (
-            part * (1 - part) * cv2.remap(curve, *at, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
-        )
+        curve = cv2.remap(curve, *at, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+        return part * (1 - part) * curve
 
     return along(CURVE, x) + along(CURVE.T, y)
 
