@@ -173,7 +173,7 @@ def smooth_ground(
         if taken.any():
             flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2))) > 0
             rim = known & ~taken & (distance_to(flat & own) < 4)
-            if flat[rim].sum() < SUPPORT * rim.sum():  # it fits only the network's blur
+            if (flat & (misses < TOLERANCES[1]))[rim].sum() < SUPPORT * rim.sum():  # it fits only the network's blur
                 break
         cv2.copyTo(surface, flat.view(np.uint8), colours)
         taken |= flat
@@ -189,8 +189,8 @@ def smooth_ground(
         for limit in (TOLERANCES[1], RINGS)
     )
     smooth, bare = np.clip((most - 0.6) / 0.2, 0, 1), np.clip((every - 0.85) / 0.07, 0, 1)
-    bare *= smooth
     colours = _seamless(colours, picture, numbers)
     fading = np.clip(distance_to(~zone) / 3, 0, 1)
     cover = (difference(picture, colours) > 0) * smooth * np.maximum(fading, whole)
-    return Surface(colours, cover, smooth, bare, roughness / MEDIAN_DETAIL)
+    smooth *= np.clip(2 * softened(taken.astype(np.float32), 2) - 0.5, 0, 1)
+    return Surface(colours, cover, smooth, bare * smooth, roughness / MEDIAN_DETAIL)
