@@ -13,6 +13,7 @@ from unletter.imaging.patches import TEXT_HEIGHT, Patch
 from unletter.imaging.pixels import difference, dilated, distance_to, resized
 from unletter.imaging.regions import Box, Region, tiles
 from unletter.models.session import Model
+from unletter.restoring.contours import Contours, continued_contours
 from unletter.restoring.defocus import CLEAR, defocused
 from unletter.restoring.halo import under_halo
 from unletter.restoring.methods import Inpainter
@@ -145,6 +146,13 @@ def _add_straight(work: Work, patch: Patch, straight: Straight, wanted: np.ndarr
         work.blend(tile, patch.enlarged(straight.colours, tile), patch.enlarged(cover, tile))
 
 
+def _add_contours(work: Work, patch: Patch, contours: Contours, nearest: np.ndarray) -> None:
+    for tile in tiles(patch.touched(cover := contours.cover * nearest), LONGEST):
+        alpha = patch.enlarged(cover, tile)
+        work.blend(tile, patch.enlarged(contours.colours, tile), alpha)
+        work.guessed[tile.slices][alpha > 0.9] = 0
+
+
 def _fill_better(
     work: Work,
     patch: Patch,
@@ -160,6 +168,8 @@ def _fill_better(
         patch.regions[0].thickness * patch.scale,
     )
     ink, hidden = work.ink_in(patch), patch.crop(work.guessed) > FRINGE
+    if contours := continued_contours(filled, ink, own):
+        _add_contours(work, patch, contours, nearest)
     if straight := straight_ground(filled, ink, own, hidden, thickness):
         _add_straight(work, patch, straight, 1.0)
     surface = _add_surface(work, patch, ink, nearest, inside)
