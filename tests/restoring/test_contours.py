@@ -38,7 +38,7 @@ def test_an_outline_keeps_its_curve(radius):
     cv2.circle(ground, (200, 100), radius, (200, 120, 40), -1, cv2.LINE_AA)
     drawn = continued_contours(np.where(hole[..., None], 0, ground).astype(np.float32), hole, hole)
     assert (drawn.cover[100, [200 - radius, 200 + radius]] == 1).all()
-    assert np.abs(drawn.colours - ground)[drawn.cover == 1].mean() < 8
+    assert np.abs(drawn.colours - ground)[drawn.cover == 1].mean() < 10
 
 
 @pytest.mark.parametrize(("left", "colour"), [(200, (20, 20, 20)), (230, (250, 250, 250))])

@@ -189,7 +189,8 @@ def test_a_well_matched_border_does_not_vouch_for_a_bright_bar_below_it(clear_ro
     nothing, good = rows < 0, matching._evidence(border, border, rows < 16, rows < 0)
     evidence = [good] * 5 + [matching._evidence(plain, bar, rows < clear_rows, nothing)]
     blocks = [*(Box(0, 0, 16, 16).moved(16 * n, 0) for n in range(5)), Box(32, 16, 48, 32)]
-    assert matching._trust(blocks, np.array(evidence), 16).round().tolist() == [1] * 5 + [0]
+    found = [*zip(blocks, blocks, evidence, strict=True)]
+    assert matching._trust(found, 16).round().tolist() == [1] * 5 + [0]
 
 
 @pytest.mark.parametrize("roughness", [0, 12])

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from unletter.imaging.patches import TEXT_HEIGHT, Patch
-from unletter.imaging.pixels import difference, dilated, distance_to, resized
+from unletter.imaging.pixels import blended, difference, dilated, distance_to, resized
 from unletter.imaging.regions import Box, Region, tiles
 from unletter.models.session import Model
 from unletter.restoring.contours import Contours, continued_contours
@@ -168,9 +168,11 @@ def _fill_better(
         patch.regions[0].thickness * patch.scale,
     )
     ink, hidden = work.ink_in(patch), patch.crop(work.guessed) > FRINGE
+    drawn, unknown = filled, ink
     if contours := continued_contours(filled, ink, own):
         _add_contours(work, patch, contours, nearest)
-    if straight := straight_ground(filled, ink, own, hidden, thickness):
+        drawn, unknown = blended(filled, *contours), ink & (contours.cover < 0.5)
+    if straight := straight_ground(drawn, unknown, own & unknown, hidden, thickness):
         _add_straight(work, patch, straight, 1.0)
     surface = _add_surface(work, patch, ink, nearest, inside)
     wanted = (own & (dilated(patch.crop(work.guessed), 6) > 0)).astype(np.float32)
