@@ -245,3 +245,16 @@ def test_a_copy_is_not_trusted_with_a_colour_that_is_nowhere_near():
     known[block.slices] = False
     pieces = [block.moved(-100, 0), block.moved(-250, 0), block.moved(-238, 0)]
     assert _at_home(picture, known, [block] * 3, pieces).tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("colour", [(25, 230, 255), (255, 46, 151)])
+def test_the_hairlines_of_a_display_face_go_with_its_stems(colour, eraser):
+    ground = np.dstack([data.grass()[:140, :360] // 4 + level for level in (110, 85, 0)])
+    ink = np.zeros(ground.shape[:2], np.float32)
+    for left in range(40, 300, 44):
+        ink[48:92, left : left + 8] = 1
+        for top, length in ((48, 30), (69, 22), (91, 32)):
+            ink[top, left + 8 : left + length] = 0.4
+    image = (ground + ink[..., None] * (np.array(colour) - ground)).astype(np.uint8)
+    result = eraser.process(image, found=[Region(Box(36, 44, 296, 96).corners())]).image
+    assert np.percentile(cv2.absdiff(result, ground).max(2)[ink == 0.4], 90) < 25

@@ -17,7 +17,7 @@ from unletter.models.presets import LATENT_CHANNELS, Role
 from unletter.models.session import Model
 from unletter.restoring import Method
 from unletter.restoring.showing import lost_detail
-from unletter.restoring.strokes import missed_strokes
+from unletter.restoring.strokes import hairlines, missed_strokes
 from unletter.restoring.work import Work
 
 ROLES: dict[Method, Role] = {"erase": "eraser", "inpaint": "inpainter"}
@@ -124,6 +124,7 @@ class StrokeEraser(NetworkRemover):
             forced = others if marks is None else others | _hole(patch, own, marks)
             fill, hole, opacity = self._run(crop := patch.crop(source), own, forced)
             missed = missed_strokes(crop, fill * 255, hole, opacity * (forced == 0))
+            missed |= hairlines(crop, fill * 255, hole, opacity * (forced == 0), own)
             if missed.any():
                 # They are no region of their own, beside which more ink is to be sought.
                 fill, again, opacity = self._run(crop, own | missed, forced | missed)

@@ -3,10 +3,11 @@
 The tip of a tall letter or a swash may lie outside the line. Left there, it stains the whole fill.
 """
 
+import cv2
 import numpy as np
 
 from unletter.imaging.colour_counts import colour_bins, colour_counts
-from unletter.imaging.pixels import dilated, joined_to
+from unletter.imaging.pixels import as_bytes, blended, dilated, interpolated, joined_to
 
 INKS_OWN, MAIN_COLOUR = 0.75, 0.01
 """A colour is the ink's own if so much of it is ink, and it makes up so much of the ink."""
@@ -14,6 +15,38 @@ SURE, LIKELY = 0.8, 0.4
 """Opacities."""
 FEWEST, AROUND_STAINS, RIM = 6, 6, 2
 """In pixels."""
+CONTRAST, ALIGNED = 20, 0.6
+"""In levels, the least that tells; and the share of a pixel's detail that must lean to the ink."""
+THINNEST, RARE = 0.1, 1.2
+"""The share of a pixel that a hairline covers; and that against the most that ground seems to."""
+
+
+def hairlines(
+    picture: np.ndarray, fill: np.ndarray, hole: np.ndarray, opacity: np.ndarray, line: np.ndarray
+) -> np.ndarray:
+    """A uint8 mask of strokes in the mask `line` that are too thin to have the ink's colour.
+
+    They lean towards it, further than the ground's own detail does. The rest is as below.
+    """
+    sure = opacity * hole > SURE
+    core = cv2.erode(sure.view(np.uint8), None).astype(np.float32)
+    erased = as_bytes(blended(picture.astype(np.float32), fill, hole))
+    ground = cv2.medianBlur(erased, 5).astype(np.float32)
+    to_ink = interpolated(picture, core) - ground
+    detail = erased - ground
+
+    def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return cv2.transform(first * second, np.ones((1, 3)))
+
+    share = (along := dot(detail, to_ink)) / (dot(to_ink, to_ink) + CONTRAST**2)
+    share *= along * share > ALIGNED * dot(detail, detail)
+    beyond = share[(line == 0) & (hole == 0)]
+    least = max(THINNEST, RARE * np.percentile(beyond, 99.5)) if len(beyond) else THINNEST
+    thin = (share > least) & (line > 0)
+    thin &= joined_to(dilated((thin | (hole > LIKELY)).view(np.uint8), 1) > 0, sure)
+    if thin.sum() < 5 * FEWEST:
+        return np.zeros(hole.shape, np.uint8)
+    return dilated(thin * np.uint8(255), 1)
 
 
 def missed_strokes(
