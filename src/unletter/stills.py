@@ -29,6 +29,7 @@ from unletter.restoring import Method
 from unletter.restoring.ground import Aides, restore_ground
 from unletter.restoring.methods import MASKOUT_GREY, Remover, remover
 from unletter.restoring.plain import erase_plain_lines
+from unletter.restoring.unveiling import lift_veils
 from unletter.restoring.work import Work
 from unletter.selection import Selection
 
@@ -240,6 +241,8 @@ class StillEraser:
 
     def _erase(self, work: Work, lines: Sequence[Line], marks: np.ndarray | None = None) -> None:
         self._remover.take_ink_off(work, lines, marks)
+        if self._aides and marks is None:
+            self._remover.take_ink_off(work, *lift_veils(work, lines))
         painted = {line for line in lines if line.is_paint}
         restore_ground(work, lines, painted, self._aides, self._threads)
 

@@ -66,17 +66,15 @@ def _is_erased(work: Work, line: Region, others: Sequence[Region]) -> bool:
     if (letters := _letters(ink, inside, region_mask(others, box), line.thickness)) is None:
         return False
     work.blend(box, np.full_like(picture, ground), letters.astype(np.float32))
+    work.settle(box, letters)
     return True
 
 
 def erase_plain_lines[R: Region](work: Work, lines: Sequence[R]) -> list[R]:
     """Gives the others, for which the picture is as if those had never been."""
     every = [*lines, *work.kept]
-    left = [
+    return [
         line
         for line, near in zip(lines, neighbours(every, 1.1), strict=False)
         if not _is_erased(work, line, [every[index] for index in near])
     ]
-    if len(left) < len(lines):
-        work.original = work.image.copy()
-    return left

@@ -32,7 +32,7 @@ class Work:
     """How much of the ground the ink hid, so that a network had to guess it."""
 
     def __post_init__(self) -> None:
-        self.image = self.original.copy()
+        self._given, self.image = self.original, self.original.copy()
         self.changed, self.ink, self.guessed = np.zeros((3, *self.image.shape[:2]), np.uint8)
 
     def part(self, box: Box) -> Work:
@@ -43,6 +43,18 @@ class Work:
         for name in ("image", "changed", "ink", "guessed"):
             np.copyto(getattr(part, name), getattr(self, name)[box.slices])
         return part
+
+    def undo(self, box: Box, where: np.ndarray) -> None:
+        """The bool `where` is as large as the box, here and below."""
+        cv2.copyTo(self.original[box.slices], where.view(np.uint8), self.image[box.slices])
+        for mask in (self.ink, self.guessed):
+            mask[box.slices][where] = 0
+
+    def settle(self, box: Box, where: np.ndarray) -> None:
+        """What has been painted there counts as the original from now on."""
+        if self.original is self._given:
+            self.original = self.original.copy()
+        cv2.copyTo(self.image[box.slices], where.view(np.uint8), self.original[box.slices])
 
     def ink_in(self, patch: Patch) -> np.ndarray:
         """As bool. Text that stays is no ground either."""

@@ -1,0 +1,145 @@
+"""A drop shadow or a glow: the letters' own shape, blurred and moved, in one colour.
+
+Seven numbers describe such a veil, and thousands of pixels show them. They are chosen so that the
+picture has the fewest slopes left without it. That holds on any ground, where a network must guess.
+"""
+
+from itertools import product
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from unletter.imaging.pixels import blurred, distance_to
+from unletter.restoring.quadratic import sampled
+
+# In heights of the line:
+BLURS, SHIFTS = (0.03, 0.06, 0.12, 0.22), (-0.12, -0.06, 0, 0.06, 0.12)
+"""Where the search starts."""
+REACH = 0.35
+# In pixels:
+CLEAR, SHARPEST, CELL, FEWEST = 2.2, 0.8, 16, 200
+"""From the letters to what tells of a veil; its least blur; the side of a witness; all of them."""
+# Opacities:
+INKED, GLIMPSED, DENSEST = 0.7, 0.01, 0.8
+"""A network's, of letters and just beside them; and a veil's, beyond which it tells nothing."""
+SLOPE = 4
+"""In levels. Steeper ones count for less and less."""
+LONGEST_STEPS, DAMPING = (1.5, 1.5, 0.4, 0.4, 0.25, 0.25, 0.25), 300
+HOPEFUL, PROVEN = 1.5, 2.6
+"""In standard errors."""
+
+
+class Veil(NamedTuple):
+    letters: np.ndarray
+    """(H, W) float32: what casts it."""
+    form: np.ndarray
+    """Its shift across and down, and the logarithms of its blur and of its gain."""
+    colour: np.ndarray
+
+    def opacity(self) -> np.ndarray:
+        """Above 1 where the gain has made it solid."""
+        blur, gain = np.exp(self.form[2:]).tolist()
+        soft = cv2.GaussianBlur(self.letters, (0, 0), max(SHARPEST, blur))
+        return gain * cv2.warpAffine(soft, np.c_[np.eye(2), self.form[:2]], soft.shape[::-1])
+
+
+def _cost(slopes: np.ndarray) -> np.ndarray:
+    return np.log1p(np.einsum("ij,ij->i", slopes, slopes) / (3 * SLOPE**2))
+
+
+class _Slopes:
+    """Between pairs of pixels that lie two apart, across or down."""
+
+    def __init__(self, picture: np.ndarray, usable: np.ndarray):
+        places, self._width = sampled(usable), usable.shape[1]
+        self._ends = np.stack([np.r_[places + n, places + n * self._width] for n in (-1, 1)])
+        first, last = picture.reshape(-1, 3)[self._ends]
+        self._slopes, self._colours = last - first, (last + first) / 2
+
+    def _without(self, opacity: np.ndarray, colour: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """What is left of each; and how much deeper the veil is at its end than at its start."""
+        first, last = np.log1p(-opacity.take(self._ends).clip(0, DENSEST))
+        deeper = (first - last)[:, None]
+        return self._slopes - (colour - self._colours) * deeper, deeper
+
+    def gains(self, veil: Veil) -> np.ndarray:
+        """For each cell of the picture. A real veil shows in all, and a bend of the ground in few."""
+        left = self._without(veil.opacity(), veil.colour)[0]
+        rows, columns = np.divmod(self._ends[0], self._width)
+        cells = rows // CELL * (self._width // CELL + 1) + columns // CELL
+        return np.bincount(cells, _cost(self._slopes) - _cost(left))
+
+    def proof(self, veil: Veil) -> float:
+        return float((gains := self.gains(veil)).sum() / (np.linalg.norm(gains) + 1e-6))
+
+    def first_guess(self, letters: np.ndarray, ground: np.ndarray, height: float) -> Veil:
+        """The form that agrees best with the slopes, in the strongest colour that gives them."""
+        weights = np.exp(-_cost(self._slopes) / 2)
+        shifts = np.rint(np.array([*product(SHIFTS, SHIFTS)]) * height).astype(int)
+        ends, tried = self._ends[:, None] - (shifts @ (1, self._width))[:, None], []
+        for blur in (max(SHARPEST, share * height) for share in BLURS):
+            first, last = blurred(letters, blur).take(ends, mode="clip")
+            agreed = (last - first) @ (self._slopes * weights[:, None])
+            spread = np.square(last - first) @ weights + 1e-3
+            best = (merits := np.square(agreed).sum(1) / spread).argmax()
+            tried.append((merits[best], shifts[best], blur, agreed[best] / spread[best]))
+        _, shift, blur, change = max(tried, key=lambda each: each[0])
+        room = np.where(change > 0, 255 - ground, ground) + 20
+        gain = max(0.02, (np.abs(change) / room).max())
+        form = np.r_[shift, np.log([blur, min(gain, 1.5)])]
+        return Veil(letters, form, (ground + change / gain).clip(0, 255))
+
+    def refined(self, veil: Veil, steps: int) -> Veil:
+        """By Gauss and Newton's method."""
+        for _ in range(steps):
+            opacity, colour = veil.opacity(), veil.colour.astype(np.float32)
+            moved = [cv2.Sobel(opacity, -1, *axis, None, 1, -0.5) for axis in ((1, 0), (0, 1))]
+            wider = cv2.Laplacian(opacity, -1, scale=np.exp(2 * veil.form[2]))
+            changes = np.dstack([plane.take(self._ends) for plane in (*moved, wider, opacity)])
+            first, last = changes / (1 - changes[..., 3:].clip(0, DENSEST))
+            left, deeper = self._without(opacity, colour)
+            weights = (np.exp(-_cost(left) / 2) * (changes[..., 3].max(0) < DENSEST))[:, None]
+            by_form = ((colour - self._colours) * weights)[..., None] * (last - first)[:, None]
+            by_colour = (255 * deeper * weights)[..., None] * np.eye(3, dtype=np.float32)
+            terms = np.concatenate([by_form, by_colour], 2).reshape(-1, 7)
+            pull = (left * weights).ravel() @ terms
+            # A colour at the end of its range stays there, if it would go on.
+            is_free = np.r_[[True] * 4, np.where(pull[4:] > 0, colour < 255, colour > 0)]
+            normal = terms.T @ terms * np.outer(is_free, is_free) + DAMPING * np.eye(7)
+            step = np.linalg.solve(normal, pull * is_free)
+            step /= max(1, np.abs(step / LONGEST_STEPS).max())
+            veil = Veil(veil.letters, veil.form + step[:4], (colour + 255 * step[4:]).clip(0, 255))
+        return veil
+
+
+def _bodies(picture: np.ndarray, fill: np.ndarray, veil: Veil) -> np.ndarray:
+    """Its letters, without what may be the veil itself at its densest."""
+    way, gone = veil.colour.astype(np.float32) - fill, picture - fill
+    length = (way * way).sum(2) + 400
+    share = (way * gone).sum(2) / length
+    astray = (gone * gone).sum(2) - share * share * length
+    return veil.letters * ((share < 0.3) | (astray > 0.12 * length))
+
+
+def fitted_veil(
+    picture: np.ndarray, fill: np.ndarray, opacity: np.ndarray, free: np.ndarray, height: float
+) -> Veil | None:
+    """`picture` is (H, W, 3) float32, and the next two are a network's view of the text in it.
+
+    Only the bool `free` pixels are looked at.
+    """
+    away = distance_to(inked := opacity > INKED)
+    usable = free & (away > CLEAR) & (away < REACH * height)
+    usable[[0, -1]] = usable[:, [0, -1]] = False
+    if usable.sum() < FEWEST or opacity[(away > 1.5) & (away < 4)].mean() < GLIMPSED:
+        return None
+    slopes = _Slopes(picture, usable)
+    veil = slopes.first_guess(inked.astype(np.float32), np.median(fill[inked], 0), height)
+    if slopes.proof(veil := slopes.refined(veil, 2)) < HOPEFUL:
+        return None
+    veils = [slopes.refined(veil, 4)]
+    if 0.15 < (bodies := _bodies(picture, fill, veil)).sum() / inked.sum() < 0.93:
+        veils.append(slopes.refined(veil._replace(letters=bodies), 5))
+    best = max(veils, key=lambda each: slopes.gains(each).sum())
+    return best if slopes.proof(best) > PROVEN else None
