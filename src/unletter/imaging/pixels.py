@@ -50,6 +50,11 @@ def difference(image: np.ndarray, other: np.ndarray | tuple[float, ...]) -> np.n
     return reduce(cv2.max, cv2.split(cv2.absdiff(image, other)))
 
 
+def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """(H, W): of each pixel of two float32 pictures."""
+    return cv2.transform(first * second, np.ones((1, first.shape[2])))
+
+
 def steepness(image: np.ndarray) -> np.ndarray:
     """(H, W): the largest `difference` among each pixel and its neighbours."""
     return difference(cv2.dilate(image, None), cv2.erode(image, None))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import blurred, distance_to
+from unletter.imaging.pixels import blurred, distance_to, dot
 from unletter.imaging.regions import Box
 
 # In pixels:
@@ -59,8 +59,8 @@ def _ends(picture: np.ndarray, to_ink: np.ndarray, own: np.ndarray) -> _Ends | N
     clear = (to_ink > RIM + 1).astype(np.float32)
     total = blurred(clear, 2) + 1e-3
     xx, yy, xy = (
-        blurred(cv2.transform(product, np.ones((1, 3))) * clear, 2) / total
-        for product in (across * across, down * down, across * down)
+        blurred(dot(*pair) * clear, 2) / total
+        for pair in ((across, across), (down, down), (across, down))
     )
     strength = cv2.magnitude(xx - yy, 2 * xy)
     ring = strength * (np.abs(to_ink - BACK) < 0.75) * (distance_to(own) < BACK + 1)

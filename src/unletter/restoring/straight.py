@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import blended, distance_to, mean_around, softened
+from unletter.imaging.pixels import blended, distance_to, dot, mean_around, softened
 
 MOST_DIRECTIONS, FAINTEST, BINS = 4, 0.08, 90
 """A direction counts if it has this share of the edges that the commonest has."""
@@ -55,7 +55,7 @@ class Straight(NamedTuple):
 
 def _apart(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     misses = first - second
-    return cv2.sqrt(cv2.transform(misses * misses, np.ones((1, misses.shape[2]))))
+    return cv2.sqrt(dot(misses, misses))
 
 
 def _directions(picture: np.ndarray, clear: np.ndarray) -> list[float]:

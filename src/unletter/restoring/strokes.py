@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from unletter.imaging.colour_counts import colour_bins, colour_counts
-from unletter.imaging.pixels import as_bytes, blended, dilated, interpolated, joined_to
+from unletter.imaging.pixels import as_bytes, blended, dilated, dot, interpolated, joined_to
 
 INKS_OWN, MAIN_COLOUR = 0.75, 0.01
 """A colour is the ink's own if so much of it is ink, and it makes up so much of the ink."""
@@ -34,10 +34,6 @@ def hairlines(
     ground = cv2.medianBlur(erased, 5).astype(np.float32)
     to_ink = interpolated(picture, core) - ground
     detail = erased - ground
-
-    def dot(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return cv2.transform(first * second, np.ones((1, 3)))
-
     share = (along := dot(detail, to_ink)) / (dot(to_ink, to_ink) + CONTRAST**2)
     share *= along * share > ALIGNED * dot(detail, detail)
     beyond = share[(line == 0) & (hole == 0)]

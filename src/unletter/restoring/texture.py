@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from unletter.imaging.patches import Patch
-from unletter.imaging.pixels import difference, dilated, distance_to, mean_around, softened
+from unletter.imaging.pixels import difference, dilated, distance_to, dot, mean_around, softened
 from unletter.imaging.regions import Box, tiles
 from unletter.restoring.copies import Copies
 from unletter.restoring.matching import BLOCKS_OF_REACH, block_side
@@ -28,9 +28,7 @@ def _livelier(picture: np.ndarray, hole: np.ndarray, known: np.ndarray) -> np.nd
     for sigma in BANDS:
         band = picture - (picture := softened(picture, sigma))
         # By roots and without ridges, so that edges do not make plain ground rough.
-        roots = cv2.sqrt(
-            cv2.sqrt(softened(cv2.transform(band * band, np.ones((1, 3))), sigma) + 0.1)
-        )
+        roots = cv2.sqrt(cv2.sqrt(softened(dot(band, band), sigma) + 0.1))
         roots = cv2.morphologyEx(roots, cv2.MORPH_OPEN, np.ones((EDGE * sigma | 1,) * 2))
         usual, had = (
             mean_around(roots, around, USUAL_WITHIN * 0.6),

@@ -11,7 +11,7 @@ from unletter.imaging.regions import Box, Region, tiles
 from unletter.restoring.veil import Veil, fitted_veil
 from unletter.restoring.work import LONGEST, Work
 
-THICKEST, FAINTEST = 0.65, 0.004
+THICKEST, FAINTEST = 0.75, 0.004
 """Opacities. Under more than the first, noise is raised too much, and the ground is filled in."""
 FADE = 6
 """In a patch's pixels."""

@@ -10,11 +10,12 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from unletter.imaging.pixels import blurred, distance_to
+from unletter.imaging.colour_counts import colour_bins, colour_counts
+from unletter.imaging.pixels import blurred, distance_to, dot
 from unletter.restoring.quadratic import sampled
 
 # In heights of the line:
-BLURS, SHIFTS = (0.03, 0.06, 0.12, 0.22), (-0.12, -0.06, 0, 0.06, 0.12)
+BLURS, SHIFTS = (0.03, 0.06, 0.12, 0.22), (-0.1, 0, 0.1)
 """Where the search starts."""
 REACH = 0.35
 # In pixels:
@@ -23,6 +24,8 @@ CLEAR, SHARPEST, CELL, FEWEST = 2.2, 0.8, 16, 200
 # Opacities:
 INKED, GLIMPSED, DENSEST = 0.7, 0.01, 0.8
 """A network's, of letters and just beside them; and a veil's, beyond which it tells nothing."""
+RARE, MAIN = 0.08, 0.2
+"""A colour's share of the ink."""
 SLOPE = 4
 """In levels. Steeper ones count for less and less."""
 LONGEST_STEPS, DAMPING = (1.5, 1.5, 0.4, 0.4, 0.25, 0.25, 0.25), 300
@@ -64,7 +67,7 @@ class _Slopes:
         return self._slopes - (colour - self._colours) * deeper, deeper
 
     def gains(self, veil: Veil) -> np.ndarray:
-        """For each cell of the picture. A real veil shows in all, and a bend of the ground in few."""
+        """By cells. A real veil shows in all of them, and a bend of the ground in few."""
         left = self._without(veil.opacity(), veil.colour)[0]
         rows, columns = np.divmod(self._ends[0], self._width)
         cells = rows // CELL * (self._width // CELL + 1) + columns // CELL
@@ -113,13 +116,19 @@ class _Slopes:
         return veil
 
 
+def _in_own_colours(picture: np.ndarray, letters: np.ndarray, least: float) -> np.ndarray:
+    """Without the scraps of ground that a network took for ink: their colours are rare in it."""
+    bins = colour_bins(picture)
+    return letters * (colour_counts(bins[letters > 0])[bins] > least * letters.sum())
+
+
 def _bodies(picture: np.ndarray, fill: np.ndarray, veil: Veil) -> np.ndarray:
     """Its letters, without what may be the veil itself at its densest."""
     way, gone = veil.colour.astype(np.float32) - fill, picture - fill
-    length = (way * way).sum(2) + 400
-    share = (way * gone).sum(2) / length
-    astray = (gone * gone).sum(2) - share * share * length
-    return veil.letters * ((share < 0.3) | (astray > 0.12 * length))
+    length = dot(way, way) + 400
+    share = dot(way, gone) / length
+    astray = dot(gone, gone) - share * share * length
+    return _in_own_colours(picture, veil.letters * ((share < 0.3) | (astray > 0.12 * length)), MAIN)
 
 
 def fitted_veil(
@@ -135,11 +144,12 @@ def fitted_veil(
     if usable.sum() < FEWEST or opacity[(away > 1.5) & (away < 4)].mean() < GLIMPSED:
         return None
     slopes = _Slopes(picture, usable)
-    veil = slopes.first_guess(inked.astype(np.float32), np.median(fill[inked], 0), height)
+    letters = _in_own_colours(picture, inked.astype(np.float32), RARE)
+    veil = slopes.first_guess(letters, np.median(fill[inked], 0), height)
     if slopes.proof(veil := slopes.refined(veil, 2)) < HOPEFUL:
         return None
-    veils = [slopes.refined(veil, 4)]
-    if 0.15 < (bodies := _bodies(picture, fill, veil)).sum() / inked.sum() < 0.93:
-        veils.append(slopes.refined(veil._replace(letters=bodies), 5))
+    veils = [slopes.refined(veil, 3)]
+    if (bodies := _bodies(picture, fill, veil)).any():
+        veils.append(slopes.refined(veil._replace(letters=bodies), 4))
     best = max(veils, key=lambda each: slopes.gains(each).sum())
     return best if slopes.proof(best) > PROVEN else None
