@@ -7,13 +7,16 @@ import cv2
 import numpy as np
 
 from unletter.imaging.colour_counts import colour_bins, colour_counts
+from unletter.imaging.patches import TEXT_HEIGHT
 from unletter.imaging.pixels import as_bytes, blended, dilated, dot, interpolated, joined_to
 
 INKS_OWN, MAIN_COLOUR = 0.75, 0.01
 """A colour is the ink's own if so much of it is ink, and it makes up so much of the ink."""
+STEMS = 0.05
+"""The share of the ink that lies deep in opaque strokes, if a face has hairlines beside them."""
 SURE, LIKELY = 0.8, 0.4
 """Opacities."""
-FEWEST, AROUND_STAINS, RIM = 6, 6, 2
+FEWEST, AROUND_STAINS, RIM, AMONG = 6, 6, 2, 31
 """In pixels."""
 CONTRAST, ALIGNED = 20, 0.6
 """In levels, the least that tells; and the share of a pixel's detail that must lean to the ink."""
@@ -28,8 +31,10 @@ def hairlines(
 
     They lean towards it, further than the ground's own detail does. The rest is as below.
     """
-    sure = opacity * hole > SURE
+    sure, none = opacity * hole > SURE, np.zeros(hole.shape, np.uint8)
     core = cv2.erode(sure.view(np.uint8), None).astype(np.float32)
+    if core.sum() <= STEMS * (opacity * hole > LIKELY).sum():
+        return none
     erased = as_bytes(blended(picture.astype(np.float32), fill, hole))
     ground = cv2.medianBlur(erased, 5).astype(np.float32)
     to_ink = interpolated(picture, core) - ground
@@ -38,11 +43,12 @@ def hairlines(
     share *= along * share > ALIGNED * dot(detail, detail)
     beyond = share[(line == 0) & (hole == 0)]
     least = max(THINNEST, RARE * np.percentile(beyond, 99.5)) if len(beyond) else THINNEST
-    thin = (share > least) & (line > 0)
+    among = cv2.morphologyEx(sure.view(np.uint8), cv2.MORPH_CLOSE, np.ones((AMONG, AMONG)))
+    thin = (share > least) & (line > 0) & (hole < 0.9)
+    _, parts, sizes, _ = cv2.connectedComponentsWithStats(thin.view(np.uint8))
+    thin &= (sizes[:, 2:4].max(1) < TEXT_HEIGHT)[parts] & (dilated(among, 5) > 0)  # unlike a rule
     thin &= joined_to(dilated((thin | (hole > LIKELY)).view(np.uint8), 1) > 0, sure)
-    if thin.sum() < 5 * FEWEST:
-        return np.zeros(hole.shape, np.uint8)
-    return dilated(thin * np.uint8(255), 1)
+    return dilated(thin * np.uint8(255), 1) if thin.sum() >= 5 * FEWEST else none
 
 
 def missed_strokes(

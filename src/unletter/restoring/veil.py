@@ -21,6 +21,8 @@ REACH = 0.35
 # In pixels:
 CLEAR, SHARPEST, CELL, FEWEST = 2.2, 0.8, 16, 200
 """From the letters to what tells of a veil; its least blur; the side of a witness; all of them."""
+FRINGE = 3.5
+"""What reaches no further is the letters' own edge."""
 # Opacities:
 INKED, GLIMPSED, DENSEST = 0.7, 0.01, 0.8
 """A network's, of letters and just beside them; and a veil's, beyond which it tells nothing."""
@@ -31,6 +33,8 @@ SLOPE = 4
 LONGEST_STEPS, DAMPING = (1.5, 1.5, 0.4, 0.4, 0.25, 0.25, 0.25), 300
 HOPEFUL, PROVEN = 1.5, 2.6
 """In standard errors."""
+EXPLAINED = 0.48
+"""A panel's edge and JPEG's ringing follow the letters too, but less well."""
 
 
 class Veil(NamedTuple):
@@ -72,6 +76,14 @@ class _Slopes:
         rows, columns = np.divmod(self._ends[0], self._width)
         cells = rows // CELL * (self._width // CELL + 1) + columns // CELL
         return np.bincount(cells, _cost(self._slopes) - _cost(left))
+
+    def explained(self, veil: Veil) -> float:
+        """The share that it removes of how much steeper its slopes are than the others."""
+        left = self._without(veil.opacity(), veil.colour)[0]
+        is_own = (own := _cost(self._slopes - left)) > np.percentile(own, 75)
+        before, after = (_cost(slopes)[is_own].sum() for slopes in (self._slopes, left))
+        usual = _cost(left)[~is_own].mean() * is_own.sum()
+        return float((before - after) / max(before - usual, before - after, 1e-6))
 
     def proof(self, veil: Veil) -> float:
         return float((gains := self.gains(veil)).sum() / (np.linalg.norm(gains) + 1e-6))
@@ -152,4 +164,6 @@ def fitted_veil(
     if (bodies := _bodies(picture, fill, veil)).any():
         veils.append(slopes.refined(veil._replace(letters=bodies), 4))
     best = max(veils, key=lambda each: slopes.gains(each).sum())
-    return best if slopes.proof(best) > PROVEN else None
+    is_soft = np.hypot(*best.form[:2]) + 2 * np.exp(best.form[2]) > FRINGE
+    is_proven = slopes.proof(best) > PROVEN and slopes.explained(best) > EXPLAINED
+    return best if is_soft and is_proven and np.exp(best.form[2]) < REACH * height else None
