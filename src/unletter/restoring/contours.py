@@ -23,6 +23,8 @@ CLEAR = 0.7
 """The share of the slopes around an end that must lie in one direction."""
 GRAZING = 0.3
 """The sine of the flattest angle at which an edge still enters the hole."""
+WOBBLE = 0.1
+"""In radians. An end that leans less is straight, or a long edge would bow."""
 # What costs 1:
 KINK, BEND = 0.14, 0.9
 """In radians: by which two ends fail to lie on one circle, and by which that turns."""
@@ -109,6 +111,7 @@ def _band(ends: _Ends, pair: list[int], box: Box) -> tuple[np.ndarray, np.ndarra
     rows, columns = np.mgrid[box.slices]
     local = (columns + 1j * rows - start) / (chord := end - start)
     first, last = np.tan(np.angle(ends.ways[pair] * (1, -1) / chord))
+    first, last = (tilt / (1 + (WOBBLE / (abs(tilt) + 1e-6)) ** 4) for tilt in (first, last))
     share = local.real.clip(0, 1)
     course = share * (1 - share) * (first * (1 - share) - last * share)
     slope = first * (1 - share) * (1 - 3 * share) - last * share * (2 - 3 * share)
@@ -132,7 +135,7 @@ def continued_contours(picture: np.ndarray, ink: np.ndarray, own: np.ndarray) ->
         misses = np.square(colours - picture[box.slices])[known].sum(1)
         cost += misses.mean() / ends.looks[pair].var(1).sum() / UNLIKE**2 if len(misses) else 0
         if cost < DEAREST:
-            cover = ((HALF_WIDTH + 1 - beside) / 3).clip(0, 1) * (to_ink[box.slices] <= RIM)
+            cover = ((HALF_WIDTH + 1 - beside) / 3).clip(0, 1) * ink[box.slices]
             mixed = drawn.colours[box.slices]
             share = cover / np.maximum(cover + (1 - cover) * drawn.cover[box.slices], 1e-6)
             mixed += (colours - mixed) * share[..., None]
