@@ -1,12 +1,14 @@
-"""Drop shadows and glow that the eraser does not see."""
+"""Drop shadows and glow."""
 
 import cv2
 import numpy as np
 import pytest
+from skimage import data
 
 from pictures import lettered
 from unletter import Region
 from unletter.restoring.panel import tight_panel
+from unletter.restoring.veil import fitted_veil
 
 BOLD = {"lines": [("Summer 4071", 60, (30, 50))], "stroke_width": 2}
 
@@ -33,3 +35,33 @@ def test_a_glow_is_taken_for_no_panel(size, blur):
     glow = (3 * cv2.GaussianBlur(cv2.dilate(letters, None), (0, 0), blur)).clip(0, 1)[..., None]
     picture = lettered(ground=(ground + glow * (0, 200, 220)).astype(np.uint8), **word)
     assert tight_panel(picture.image.astype(np.float32), letters) is None
+
+
+def _veiled(seed, colour, gain):
+    """A line on a photo, with a veil that is drawn at random; the photo; and the opacities of both."""
+    rng, ground = np.random.default_rng(seed), data.coffee()[30 * seed :][:170, 80:520]
+    letters = lettered(ground=0 * ground, fill="white", **BOLD).image[..., 0] / np.float32(255)
+    shift, blur = rng.integers(-4, 5, 2).tolist(), rng.uniform(3, 7)
+    veil = (gain * cv2.GaussianBlur(np.roll(letters, shift, (0, 1)), (0, 0), blur)).clip(0, 1)
+    shaded = (ground + veil[..., None] * (np.array(colour) - ground)).round().astype(np.uint8)
+    return lettered(ground=shaded, fill="#9df", **BOLD), ground, letters, veil
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(("colour", "gain"), [((0, 0, 0), 0.8), ((20, 255, 90), 1.1)])
+def test_the_photo_comes_back_from_under_a_shadow_or_a_glow(seed, colour, gain, eraser):
+    picture, ground, letters, veil = _veiled(seed, colour, gain)
+    given = picture.image.copy()
+    result = eraser.process(given, found=[Region(picture.boxes[0].corners())])
+    under = (veil > 0.1) & (cv2.dilate(letters, np.ones((7, 7))) == 0)
+    assert np.abs(result.image.astype(int) - ground)[under].mean() < 4
+    assert (given == picture.image).all()
+    assert (result.image == given)[result.mask == 0].all()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_bare_letters_on_a_photo_have_no_veil(seed):
+    picture, ground, letters, _ = _veiled(seed, (0, 0, 0), 0)
+    opacity = np.maximum(letters, 0.3 * cv2.dilate(letters, np.ones((7, 7))))
+    planes = picture.image.astype(np.float32), ground.astype(np.float32), opacity
+    assert fitted_veil(*planes, np.ones(letters.shape, bool), 48) is None

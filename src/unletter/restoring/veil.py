@@ -23,6 +23,8 @@ CLEAR, SHARPEST, CELL, FEWEST = 2.2, 0.8, 16, 200
 """From the letters to what tells of a veil; its least blur; the side of a witness; all of them."""
 FRINGE = 3.5
 """What reaches no further is the letters' own edge."""
+LOWEST = 16
+"""Around lower lines, a veil cannot be told from sharpening or JPEG's bleeding colour."""
 # Opacities:
 INKED, GLIMPSED, DENSEST = 0.7, 0.01, 0.8
 """A network's, of letters and just beside them; and a veil's, beyond which it tells nothing."""
@@ -150,6 +152,8 @@ def fitted_veil(
 
     Only the bool `free` pixels are looked at.
     """
+    if height < LOWEST:
+        return None
     away = distance_to(inked := opacity > INKED)
     usable = free & (away > CLEAR) & (away < REACH * height)
     usable[[0, -1]] = usable[:, [0, -1]] = False
