@@ -7,8 +7,15 @@ import cv2
 import numpy as np
 
 from unletter.imaging.colour_counts import colour_bins, colour_counts
-from unletter.imaging.patches import TEXT_HEIGHT
-from unletter.imaging.pixels import as_bytes, blended, dilated, dot, interpolated, joined_to
+from unletter.imaging.pixels import (
+    as_bytes,
+    blended,
+    dilated,
+    distance_to,
+    dot,
+    interpolated,
+    joined_to,
+)
 
 INKS_OWN, MAIN_COLOUR = 0.75, 0.01
 """A colour is the ink's own if so much of it is ink, and it makes up so much of the ink."""
@@ -16,7 +23,7 @@ STEMS = 0.05
 """The share of the ink that lies deep in opaque strokes, if a face has hairlines beside them."""
 SURE, LIKELY = 0.8, 0.4
 """Opacities."""
-FEWEST, AROUND_STAINS, RIM, AMONG = 6, 6, 2, 31
+FEWEST, AROUND_STAINS, RIM = 6, 6, 2
 """In pixels."""
 CONTRAST, ALIGNED = 20, 0.6
 """In levels, the least that tells; and the share of a pixel's detail that must lean to the ink."""
@@ -43,12 +50,14 @@ def hairlines(
     share *= along * share > ALIGNED * dot(detail, detail)
     beyond = share[(line == 0) & (hole == 0)]
     least = max(THINNEST, RARE * np.percentile(beyond, 99.5)) if len(beyond) else THINNEST
-    among = cv2.morphologyEx(sure.view(np.uint8), cv2.MORPH_CLOSE, np.ones((AMONG, AMONG)))
     thin = (share > least) & (line > 0) & (hole < 0.9)
     _, parts, sizes, _ = cv2.connectedComponentsWithStats(thin.view(np.uint8))
-    thin &= (sizes[:, 2:4].max(1) < TEXT_HEIGHT)[parts] & (dilated(among, 5) > 0)  # unlike a rule
+    thin &= (sizes[:, 2:4].max(1) < 1.6 * distance_to(line == 0).max())[parts]  # unlike a rule
     thin &= joined_to(dilated((thin | (hole > LIKELY)).view(np.uint8), 1) > 0, sure)
-    return dilated(thin * np.uint8(255), 1) if thin.sum() >= 5 * FEWEST else none
+    standing_out = thin & (distance_to(hole > LIKELY) > RIM)  # any ground does, beside a blur
+    if standing_out.sum() < 2 * FEWEST:
+        return none
+    return dilated(thin * np.uint8(255), 1)
 
 
 def missed_strokes(

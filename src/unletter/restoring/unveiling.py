@@ -6,22 +6,24 @@ import cv2
 import numpy as np
 
 from unletter.imaging.patches import REACH, Patch, patches
-from unletter.imaging.pixels import dilated, distance_to
+from unletter.imaging.pixels import blurred, difference, dilated, distance_to
 from unletter.imaging.regions import Box, Region, tiles
 from unletter.restoring.veil import Veil, fitted_veil
 from unletter.restoring.work import LONGEST, Work
 
-THICKEST, FAINTEST = 0.75, 0.004
-"""Opacities. Under more than the first, noise is raised too much, and the ground is filled in."""
+FAINTEST, THICKEST = 0.004, ((0.7, 3), (0.25, 0.75))
+"""Opacities. Under more, the fit's errors would show, so the ground is filled in. That goes by the
+ground's detail in levels: it hides them, and is what a fill lacks."""
 FADE = 6
 """In a patch's pixels."""
 
 
 def _lift(work: Work, patch: Patch, veil: Veil, place: np.ndarray, marks: np.ndarray) -> None:
     """All that is `place` goes back to the original without the veil."""
-    opacity = veil.opacity() * place
-    solid = dilated(((veil.letters > 0) | (opacity > THICKEST)).view(np.uint8), 1) * place
-    opacity = np.minimum(opacity, THICKEST) * (1 - veil.letters)
+    opacity, picture = veil.opacity() * place, patch.crop(work.original)
+    thickest = np.interp(difference(picture, blurred(picture, 2))[opacity < 0.1].mean(), *THICKEST)
+    solid = dilated(((veil.letters > 0) | (opacity > thickest)).view(np.uint8), 1) * place
+    opacity = np.minimum(opacity, float(thickest)) * (1 - veil.letters)
     for tile in tiles(patch.touched(place), LONGEST):
         large = patch.enlarged(opacity, tile)[..., None]
         ground = (work.original[tile.slices] - large * veil.colour.astype(np.float32)) / (1 - large)

@@ -4,6 +4,7 @@ Seven numbers describe such a veil, and thousands of pixels show them. They are 
 picture has the fewest slopes left without it. That holds on any ground, where a network must guess.
 """
 
+import math
 from itertools import product
 from typing import NamedTuple
 
@@ -46,11 +47,14 @@ class Veil(NamedTuple):
     """Its shift across and down, and the logarithms of its blur and of its gain."""
     colour: np.ndarray
 
+    @property
+    def blur(self) -> float:
+        return max(SHARPEST, math.exp(self.form[2]))
+
     def opacity(self) -> np.ndarray:
         """Above 1 where the gain has made it solid."""
-        blur, gain = np.exp(self.form[2:]).tolist()
-        soft = cv2.GaussianBlur(self.letters, (0, 0), max(SHARPEST, blur))
-        return gain * cv2.warpAffine(soft, np.c_[np.eye(2), self.form[:2]], soft.shape[::-1])
+        soft = cv2.GaussianBlur(self.letters, (0, 0), self.blur) * math.exp(self.form[3])
+        return cv2.warpAffine(soft, np.c_[np.eye(2), self.form[:2]], soft.shape[::-1])
 
 
 def _cost(slopes: np.ndarray) -> np.ndarray:
@@ -76,7 +80,8 @@ class _Slopes:
         """By cells. A real veil shows in all of them, and a bend of the ground in few."""
         left = self._without(veil.opacity(), veil.colour)[0]
         rows, columns = np.divmod(self._ends[0], self._width)
-        cells = rows // CELL * (self._width // CELL + 1) + columns // CELL
+        side = max(CELL, round(2.5 * veil.blur))
+        cells = rows // side * (self._width // side + 1) + columns // side
         return np.bincount(cells, _cost(self._slopes) - _cost(left))
 
     def explained(self, veil: Veil) -> float:
@@ -112,7 +117,7 @@ class _Slopes:
         for _ in range(steps):
             opacity, colour = veil.opacity(), veil.colour.astype(np.float32)
             moved = [cv2.Sobel(opacity, -1, *axis, None, 1, -0.5) for axis in ((1, 0), (0, 1))]
-            wider = cv2.Laplacian(opacity, -1, scale=np.exp(2 * veil.form[2]))
+            wider = cv2.Laplacian(opacity, -1, scale=veil.blur**2)
             changes = np.dstack([plane.take(self._ends) for plane in (*moved, wider, opacity)])
             first, last = changes / (1 - changes[..., 3:].clip(0, DENSEST))
             left, deeper = self._without(opacity, colour)
@@ -168,6 +173,6 @@ def fitted_veil(
     if (bodies := _bodies(picture, fill, veil)).any():
         veils.append(slopes.refined(veil._replace(letters=bodies), 4))
     best = max(veils, key=lambda each: slopes.gains(each).sum())
-    is_soft = np.hypot(*best.form[:2]) + 2 * np.exp(best.form[2]) > FRINGE
+    is_soft = np.hypot(*best.form[:2]) + 2 * best.blur > FRINGE
     is_proven = slopes.proof(best) > PROVEN and slopes.explained(best) > EXPLAINED
-    return best if is_soft and is_proven and np.exp(best.form[2]) < REACH * height else None
+    return best if is_soft and is_proven and best.blur < REACH * height else None
