@@ -114,7 +114,8 @@ class TextFinder:
             levels, lines = self.locator.levels(image), list[Line]()
         found = candidates(levels, detected(), Box.of(image))
         if ocr:
-            found += small_print(image, self.locator, ocr, levels[0], [c.line for c in found])
+            seen = [candidate.line for candidate in found]
+            found += small_print(image, self.locator, ocr, levels[0], seen, self._threads)
         # The likelier outline of the same text wins, and the locator's are tighter than boxes.
         ranked = sorted(
             _with_witnesses(found),

@@ -5,6 +5,7 @@ It needs PaddleOCR as a witness: alone, the locator takes too many fine details 
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -15,6 +16,7 @@ from unletter.finding.locator import Level, Locator
 from unletter.finding.ocr import Ocr
 from unletter.imaging.regions import Box, Region, merged, outlines, share_inside
 from unletter.models.presets import LOCATOR_STRIDE
+from unletter.runtime.threads import side_by_side
 
 ZOOM, MOST_PIXELS = LOCATOR_STRIDE, 800 * 800
 THICKEST, SHORTEST = 16, 24
@@ -48,7 +50,7 @@ def _strips(glimpses: Iterable[Region], levels: Sequence[Level], frame: Box) -> 
 
 
 def small_print(
-    image: np.ndarray, locator: Locator, ocr: Ocr, level: Level, seen: Sequence[Line]
+    image: np.ndarray, locator: Locator, ocr: Ocr, level: Level, seen: Sequence[Line], threads: int
 ) -> list[Candidate]:
     """`level` is the image's finest, and `seen` all of both detectors' candidates."""
     if (frame := Box.of(image)).area > MOST_PIXELS:
@@ -61,15 +63,19 @@ def small_print(
     if not (strips := _strips(glimpses, [level], frame)):
         return []
     close = Level(np.zeros((*image.shape[:2], level.maps.shape[2]), np.uint8), (1, 1))
-    for strip in strips:
+
+    def locate(strip: Box) -> None:
         close.maps[strip.slices] = locator.level(large := enlarged(strip), large).maps
+
+    def detect(strip: Box) -> list[Line]:
+        corner = ZOOM * strip.left, ZOOM * strip.top
+        return [box.mapped(1, corner) for box in ocr.detect(enlarged(strip))]
+
+    side_by_side([partial(locate, strip) for strip in strips], threads)
     # PaddleOCR is slower, and looks only where the locator still wavers.
     thinnest = (r for r in _glimpses(close, 2 * GLIMPSED) if r.thickness < THICKEST / 2)
-    boxes = [
-        box.mapped(1, (ZOOM * strip.left, ZOOM * strip.top))
-        for strip in _strips(thinnest, [level, close], frame)
-        for box in ocr.detect(enlarged(strip))
-    ]
+    works = [partial(detect, strip) for strip in _strips(thinnest, [level, close], frame)]
+    boxes = [box for some in side_by_side(works, threads) for box in some]
     # They are judged as in a picture of that size.
     levels = [Level(maps, (x / ZOOM, y / ZOOM)) for maps, (x, y) in (close, level)]
     found = candidates(levels, boxes, Box(0, 0, ZOOM * frame.width, ZOOM * frame.height))

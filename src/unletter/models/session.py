@@ -71,7 +71,7 @@ class Model:
             raise UsageError(
                 f"{folder} is a model of the {self.description.preset} preset, not {wanted}"
             )
-        self._graph = folder / GRAPH
+        self._graph, self.threads = folder / GRAPH, threads
         self._session: Session = sessions.get((role, threads)) or Session(self._graph, threads)
         sessions[role, threads] = self._session
 

@@ -1,10 +1,11 @@
 """The ways to make the text in given regions go away."""
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from functools import partial
+from itertools import batched, chain, groupby
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -19,6 +20,7 @@ from unletter.restoring import Method
 from unletter.restoring.showing import lost_detail
 from unletter.restoring.strokes import hairlines, missed_strokes
 from unletter.restoring.work import Work
+from unletter.runtime.threads import side_by_side
 
 ROLES: dict[Method, Role] = {"erase": "eraser", "inpaint": "inpainter"}
 PASTED_AT_ONCE = 1400  # pixels each way; bounds the memory that very large text takes
@@ -79,8 +81,16 @@ def _hole(patch: Patch, outlines: np.ndarray, marks: np.ndarray | None) -> np.nd
     return cv2.compare(patch.crop(marks), 0, cv2.CMP_GT)
 
 
-def _views(work: Work, regions: Sequence[Region]) -> Iterator[tuple[Patch, np.ndarray, np.ndarray]]:
-    """Each patch, the image that it is to see, and its mask of all the text that is still there.
+class View(NamedTuple):
+    patch: Patch
+    source: np.ndarray
+    """The image that it is to see."""
+    text: np.ndarray
+    """Its mask of all the text that is still there."""
+
+
+def _views(work: Work, regions: Sequence[Region]) -> Iterator[list[View]]:
+    """Two at a time, that do not depend on each other.
 
     Patches of one scale see the same image, so none meets letters that another has half erased.
     Finer ones see larger text gone, or they would take its thick strokes for the ground.
@@ -88,9 +98,9 @@ def _views(work: Work, regions: Sequence[Region]) -> Iterator[tuple[Patch, np.nd
     standing = dict.fromkeys([*regions, *work.kept])
     for _, group in groupby(patches(regions, Box.of(work.image)), lambda patch: patch.scale):
         source, present = work.image.copy(), list(standing)
-        for patch in group:
-            yield patch, source, patch.mask(present)
-            for region in patch.regions:
+        for pair in batched(group, 2, strict=False):
+            yield [View(patch, source, patch.mask(present)) for patch in pair]
+            for region in (region for patch in pair for region in patch.regions):
                 standing.pop(region, None)
 
 
@@ -115,24 +125,30 @@ class StrokeEraser(NetworkRemover):
         if len(passed_over) < len(regions):
             self._erase(work, passed_over, None)
 
+    def _erased(self, view: View, marks: np.ndarray | None) -> list[np.ndarray]:
+        """As `_run`."""
+        patch, source, text = view
+        own = patch.mask(patch.regions)
+        # Other lines are hidden, not offered as regions: the network would gather their ground
+        # too, and the colour of a neighbour's panel would run into this fill.
+        others = text & ~own
+        forced = others if marks is None else others | _hole(patch, own, marks)
+        fill, hole, opacity = self._run(crop := patch.crop(source), own, forced)
+        seen = crop, fill * 255, hole, opacity * (forced == 0)
+        if (missed := missed_strokes(*seen) | hairlines(*seen, own)).any():
+            # They are no region of their own, beside which more ink is to be sought.
+            fill, again, opacity = self._run(crop, own | missed, forced | missed)
+            hole = cv2.min(again, cv2.max(hole, dilated(missed, 2) / np.float32(255)))
+        half = REACH // 2 - 1  # twice by half is cheaper than once
+        reach = cv2.blur(dilated(dilated(own, half), half), (3, 3)) & ~others
+        return [fill, hole * reach / np.float32(255), opacity]
+
     def _erase(self, work: Work, regions: Sequence[Region], marks: np.ndarray | None) -> None:
-        for patch, source, text in _views(work, regions):
-            own = patch.mask(patch.regions)
-            # Other lines are hidden, not offered as regions: the network would gather their ground
-            # too, and the colour of a neighbour's panel would run into this fill.
-            others = text & ~own
-            forced = others if marks is None else others | _hole(patch, own, marks)
-            fill, hole, opacity = self._run(crop := patch.crop(source), own, forced)
-            missed = missed_strokes(crop, fill * 255, hole, opacity * (forced == 0))
-            missed |= hairlines(crop, fill * 255, hole, opacity * (forced == 0), own)
-            if missed.any():
-                # They are no region of their own, beside which more ink is to be sought.
-                fill, again, opacity = self._run(crop, own | missed, forced | missed)
-                added = dilated(missed, 2) / np.float32(255)
-                hole = cv2.min(again, cv2.max(hole, added))
-            half = REACH // 2 - 1  # twice by half is cheaper than once
-            reach = cv2.blur(dilated(dilated(own, half), half), (3, 3)) & ~others
-            _lay(work, patch, fill, hole * reach / np.float32(255), opacity, source)
+        for views in _views(work, regions):
+            works = [partial(self._erased, view, marks) for view in views]
+            erased = side_by_side(works, self.model.threads)
+            for (patch, source, _), (fill, cover, opacity) in zip(views, erased, strict=True):
+                _lay(work, patch, fill, cover, opacity, source)
 
 
 class WholeImageEraser(NetworkRemover):
@@ -174,7 +190,7 @@ class Inpainter(NetworkRemover):
     def take_ink_off(
         self, work: Work, regions: Sequence[Region], marks: np.ndarray | None = None
     ) -> None:
-        for patch, source, text in _views(work, regions):
+        for patch, source, text in chain.from_iterable(_views(work, regions)):
             fill = self.fill(patch.crop(source), _hole(patch, text, marks))
             own = _hole(patch, patch.mask(patch.regions), marks) / np.float32(255)
             _lay(work, patch, fill, own, np.ones_like(own))

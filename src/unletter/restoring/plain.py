@@ -72,7 +72,7 @@ def _is_erased(work: Work, line: Region, others: Sequence[Region]) -> bool:
 
 def erase_plain_lines[R: Region](work: Work, lines: Sequence[R]) -> list[R]:
     """Gives the others, for which the picture is as if those had never been."""
-    every = [*lines, *work.kept]
+    every: list[Region] = [*lines, *work.kept]
     return [
         line
         for line, near in zip(lines, neighbours(every, 1.1), strict=False)

@@ -1,6 +1,7 @@
 """Dividing shadows and glow out of the picture, so that only the letters are left to be filled."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from unletter.imaging.pixels import blurred, difference, dilated, distance_to
 from unletter.imaging.regions import Box, Region, tiles
 from unletter.restoring.veil import Veil, fitted_veil
 from unletter.restoring.work import LONGEST, Work
+from unletter.runtime.threads import side_by_side
 
 FAINTEST, THICKEST = 0.004, ((0.7, 3), (0.25, 0.75))
 """Opacities. Under more, the fit's errors would show, so the ground is filled in. That goes by the
@@ -34,22 +36,26 @@ def _lift(work: Work, patch: Patch, veil: Veil, place: np.ndarray, marks: np.nda
         marks[tile.slices] |= cv2.compare(patch.enlarged(solid, tile), 0.5, cv2.CMP_GT)
 
 
-def lift_veils(work: Work, lines: Sequence[Region]) -> tuple[list[Region], np.ndarray]:
+def lift_veils(
+    work: Work, lines: Sequence[Region], threads: int
+) -> tuple[list[Region], np.ndarray]:
     """Of lines whose ink is off. Gives those that had one, and a mask of their ink.
 
     That ink is back, to be taken off the bare ground.
     """
-    found = []
-    for patch in patches(lines, Box.of(work.image)):
-        others = patch.mask([r for r in (*lines, *work.kept) if r not in patch.regions])
+
+    def fitted(patch: Patch) -> tuple[Patch, Veil, np.ndarray] | None:
+        own = set(patch.regions)
         to_own = distance_to(patch.mask(patch.regions))
-        free = to_own < distance_to(others)
+        free = to_own < distance_to(patch.mask([r for r in (*lines, *work.kept) if r not in own]))
         picture, fill = (patch.crop(p).astype(np.float32) for p in (work.original, work.image))
         opacity = patch.crop(work.guessed) * free / np.float32(255)
         height = patch.scale * float(np.median([line.thickness for line in patch.regions]))
-        if veil := fitted_veil(picture, fill, opacity, free, height):
-            found.append((patch, veil, ((REACH + 1 - to_own) / FADE).clip(0, 1) * free))
-    marks = np.zeros_like(work.ink)
+        veil = fitted_veil(picture, fill, opacity, free, height)
+        return veil and (patch, veil, ((REACH + 1 - to_own) / FADE).clip(0, 1) * free)
+
+    works = [partial(fitted, patch) for patch in patches(lines, Box.of(work.image))]
+    found, marks = [*filter(None, side_by_side(works, threads))], np.zeros_like(work.ink)
     for patch, veil, place in found:
         _lift(work, patch, veil, place, marks)
     return [*dict.fromkeys(line for patch, *_ in found for line in patch.regions)], marks
