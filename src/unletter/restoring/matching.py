@@ -15,7 +15,7 @@ from unletter.imaging.pixels import as_bytes, distance_to, mean_around, softened
 from unletter.imaging.regions import Box
 from unletter.restoring.shifts import Shifts, correlation, spectrum
 
-BLOCKS_OF_REACH, FEWEST_TRIED = 4.5, 4
+BLOCKS_OF_REACH, FEWEST_TRIED, HOPELESS = 4.5, 4, 0.15
 GAP_WEIGHT, COPY_WEIGHT, FILL_WEIGHT = 0.5, 0.3, 0.04
 """Against 1 for a pixel that is clear of the line."""
 TINT_WEIGHT, SHIFT_WEIGHT, ROUGHNESS_SCALE = 0.1, 0.5, 6
@@ -189,7 +189,7 @@ def matches(picture: np.ndarray, hole: np.ndarray, known: np.ndarray, side: int)
     in_turn = sorted(holes, key=lambda b: -cv2.sumElems(weights[b.grown(context).slices])[0])
     for block in in_turn:
         # The first have most known pixels. Where those are not predicted, the rest is not either.
-        if len(found) == FEWEST_TRIED + len(in_turn) // 5 and not _trust(found, side).any():
+        if len(found) == FEWEST_TRIED + len(in_turn) // 5 and _trust(found, side).mean() < HOPELESS:
             return []
         cell = Box(0, 0, 3 * side, 2 * side).moved(
             block.left - (block.left - x) % (3 * side), block.top - (block.top - y) % (2 * side)
