@@ -242,7 +242,9 @@ class StillEraser:
     def _erase(self, work: Work, lines: Sequence[Line], marks: np.ndarray | None = None) -> None:
         self._remover.take_ink_off(work, lines, marks)
         if self._aides and marks is None:
-            self._remover.take_ink_off(work, *lift_veils(work, lines, self._threads))
+            veiled, ink = lift_veils(work, lines, self._threads)
+            if veiled:
+                self._remover.take_ink_off(work, veiled, ink)
         painted = {line for line in lines if line.is_paint}
         restore_ground(work, lines, painted, self._aides, self._threads)
 

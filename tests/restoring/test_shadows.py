@@ -64,4 +64,18 @@ def test_bare_letters_on_a_photo_have_no_veil(seed):
     picture, ground, letters, _ = _veiled(seed, (0, 0, 0), 0)
     opacity = np.maximum(letters, 0.3 * cv2.dilate(letters, np.ones((7, 7))))
     planes = picture.image.astype(np.float32), ground.astype(np.float32), opacity
-    assert fitted_veil(*planes, np.ones(letters.shape, bool), 48) is None
+    assert fitted_veil(*planes, np.ones(letters.shape, int), 48) is None
+
+
+def test_a_line_without_a_shadow_is_not_given_that_of_its_neighbours(eraser):
+    ground = data.coffee()[150:370, 80:520]
+    rows = [("Summer Market 4071", 40, (30, top)) for top in (20, 66, 112)]
+    shaded = lettered(ground=0 * ground, lines=rows[:2], fill="white", stroke_width=1).image
+    shadow = cv2.GaussianBlur(np.roll(shaded / 255, 3, 0), (0, 0), 3)
+    lit = (ground * (1 - shadow)).astype(np.uint8)
+    picture = lettered(ground=lit, lines=rows, fill="#9df", stroke_width=1)
+    result = eraser.process(picture.image, found=[Region(b.corners()) for b in picture.boxes]).image
+    gaps = cv2.dilate((picture.image != lit).any(2).view(np.uint8), np.ones((7, 7))) == 0
+    first, _, last = (cv2.absdiff(result, ground)[b.slices][gaps[b.slices]] for b in picture.boxes)
+    assert first.mean() < 2
+    assert last.mean() < 2

@@ -118,8 +118,6 @@ class StrokeEraser(NetworkRemover):
         self, work: Work, regions: Sequence[Region], marks: np.ndarray | None = None
     ) -> None:
         self._erase(work, regions, marks)
-        if marks is not None:
-            return
         # In a patch, the colours of the largest text decide what is ink.
         passed_over = [r for r in regions if covered_share(r, work.guessed) < LEAST_INK]
         if len(passed_over) < len(regions):

@@ -23,9 +23,10 @@ FADE = 6
 def _lift(work: Work, patch: Patch, veil: Veil, place: np.ndarray, marks: np.ndarray) -> None:
     """All that is `place` goes back to the original without the veil."""
     opacity, picture = veil.opacity() * place, patch.crop(work.original)
-    thickest = np.interp(difference(picture, blurred(picture, 2))[opacity < 0.1].mean(), *THICKEST)
+    detail = cv2.mean(difference(picture, blurred(picture, 2)), (opacity < 0.1).view(np.uint8))[0]
+    thickest = float(np.interp(detail, *THICKEST))
     solid = dilated(((veil.letters > 0) | (opacity > thickest)).view(np.uint8), 1) * place
-    opacity = np.minimum(opacity, float(thickest)) * (1 - veil.letters)
+    opacity = np.minimum(opacity, thickest) * (1 - veil.letters)
     for tile in tiles(patch.touched(place), LONGEST):
         large = patch.enlarged(opacity, tile)[..., None]
         ground = (work.original[tile.slices] - large * veil.colour.astype(np.float32)) / (1 - large)
@@ -46,12 +47,13 @@ def lift_veils(
 
     def fitted(patch: Patch) -> tuple[Patch, Veil, np.ndarray] | None:
         own = set(patch.regions)
-        to_own = distance_to(patch.mask(patch.regions))
+        outside = ~patch.mask(patch.regions)
+        to_own, nearest = cv2.distanceTransformWithLabels(outside, cv2.DIST_L2, 3)
         free = to_own < distance_to(patch.mask([r for r in (*lines, *work.kept) if r not in own]))
         picture, fill = (patch.crop(p).astype(np.float32) for p in (work.original, work.image))
         opacity = patch.crop(work.guessed) * free / np.float32(255)
         height = patch.scale * float(np.median([line.thickness for line in patch.regions]))
-        veil = fitted_veil(picture, fill, opacity, free, height)
+        veil = fitted_veil(picture, fill, opacity, nearest * free, height)
         return veil and (patch, veil, ((REACH + 1 - to_own) / FADE).clip(0, 1) * free)
 
     works = [partial(fitted, patch) for patch in patches(lines, Box.of(work.image))]

@@ -76,13 +76,10 @@ class _Slopes:
         deeper = (first - last)[:, None]
         return self._slopes - (colour - self._colours) * deeper, deeper
 
-    def gains(self, veil: Veil) -> np.ndarray:
-        """By cells. A real veil shows in all of them, and a bend of the ground in few."""
-        left = self._without(veil.opacity(), veil.colour)[0]
-        rows, columns = np.divmod(self._ends[0], self._width)
-        side = max(CELL, round(2.5 * veil.blur))
-        cells = rows // side * (self._width // side + 1) + columns // side
-        return np.bincount(cells, _cost(self._slopes) - _cost(left))
+    def gains(self, veil: Veil, parts: np.ndarray) -> np.ndarray:
+        """For each number in the (H, W) `parts`: by how much the veil lowers the cost there."""
+        gains = _cost(self._slopes) - _cost(self._without(veil.opacity(), veil.colour)[0])
+        return np.bincount(parts.take(self._ends[0]), gains, parts.max() + 1)
 
     def explained(self, veil: Veil) -> float:
         """The share that it removes of how much steeper its slopes are than the others."""
@@ -93,7 +90,11 @@ class _Slopes:
         return float((before - after) / max(before - usual, before - after, 1e-6))
 
     def proof(self, veil: Veil) -> float:
-        return float((gains := self.gains(veil)).sum() / (np.linalg.norm(gains) + 1e-6))
+        """A real veil shows in all cells of the picture, and a bend of the ground in few."""
+        side = max(CELL, round(2.5 * veil.blur))
+        rows, columns = (np.arange(length) // side for length in veil.letters.shape)
+        gains = self.gains(veil, rows[:, None] * (columns[-1] + 1) + columns)
+        return float(gains.sum() / (np.linalg.norm(gains) + 1e-6))
 
     def first_guess(self, letters: np.ndarray, ground: np.ndarray, height: float) -> Veil:
         """The form that agrees best with the slopes, in the strongest colour that gives them."""
@@ -151,16 +152,16 @@ def _bodies(picture: np.ndarray, fill: np.ndarray, veil: Veil) -> np.ndarray:
 
 
 def fitted_veil(
-    picture: np.ndarray, fill: np.ndarray, opacity: np.ndarray, free: np.ndarray, height: float
+    picture: np.ndarray, fill: np.ndarray, opacity: np.ndarray, lines: np.ndarray, height: float
 ) -> Veil | None:
     """`picture` is (H, W, 3) float32, and the next two are a network's view of the text in it.
 
-    Only the bool `free` pixels are looked at.
+    `lines` numbers each pixel by the line that is nearest, and is 0 where none is to be looked at.
     """
     if height < LOWEST:
         return None
     away = distance_to(inked := opacity > INKED)
-    usable = free & (away > CLEAR) & (away < REACH * height)
+    usable = (lines > 0) & (away > CLEAR) & (away < REACH * height)
     usable[[0, -1]] = usable[:, [0, -1]] = False
     if usable.sum() < FEWEST or opacity[(away > 1.5) & (away < 4)].mean() < GLIMPSED:
         return None
@@ -172,7 +173,8 @@ def fitted_veil(
     veils = [slopes.refined(veil, 3)]
     if (bodies := _bodies(picture, fill, veil)).any():
         veils.append(slopes.refined(veil._replace(letters=bodies), 4))
-    best = max(veils, key=lambda each: slopes.gains(each).sum())
+    best = max(veils, key=lambda each: slopes.gains(each, lines).sum())
+    best = best._replace(letters=best.letters * (slopes.gains(best, lines) > 0)[lines])
     is_soft = np.hypot(*best.form[:2]) + 2 * best.blur > FRINGE
     is_proven = slopes.proof(best) > PROVEN and slopes.explained(best) > EXPLAINED
     return best if is_soft and is_proven and best.blur < REACH * height else None
