@@ -15,7 +15,7 @@ from unletter.models.presets import LOCATOR_STRIDE
 from unletter.models.session import Model
 from unletter.runtime.threads import side_by_side
 
-TILE, TILE_CONTEXT = 960, 64
+TILE, TILE_CONTEXT = 832, 64
 PYRAMID_STEP = 2.5
 THICKEST_SEEN = 72
 """Lines up to this many pixels high are found well; thicker ones are left to a coarser level."""

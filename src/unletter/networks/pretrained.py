@@ -1,7 +1,7 @@
 """Weights trained on ImageNet, from huggingface.co."""
 
 import torch
-from huggingface_hub import hf_hub_download
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.torch import load_file
 from torch import Tensor
 
@@ -9,6 +9,8 @@ from unletter.errors import UsageError
 
 
 def download(repository: str) -> str:
+    if isinstance(cached := try_to_load_from_cache(repository, "model.safetensors"), str):
+        return cached
     try:
         return hf_hub_download(repository, "model.safetensors")
     except Exception as error:  # the hub's client raises its HTTP library's errors too

@@ -18,7 +18,7 @@ from unletter.video.carrying import UNKNOWN, Carried, Carrier
 from unletter.video.flow import cuts
 from unletter.video.span import Run, Span
 
-MOST_FRAMES, MOST_BYTES = 120, ((1e6, 2e6), (450e6, 240e6))
+MOST_FRAMES, MOST_BYTES = 120, ((1e6, 2e6), (450e6, 280e6))
 """In a stretch. The bytes go by a frame's pixels, since the codecs need more for larger ones."""
 BYTES_PER_PIXEL, BYTES_PER_HOLE_PIXEL = 5, 70
 FLOW_PIXELS = 854 * 480
