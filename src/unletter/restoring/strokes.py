@@ -36,11 +36,13 @@ def hairlines(
 ) -> np.ndarray:
     """A uint8 mask of strokes in the mask `line` that are too thin to have the ink's colour.
 
-    They lean towards it, further than the ground's own detail does. The rest is as below.
+    They lean towards it, further than the ground's own detail does. `missed_strokes` has the
+    other arguments too.
     """
-    sure, none = opacity * hole > SURE, np.zeros(hole.shape, np.uint8)
+    inked, none = opacity * hole, np.zeros(hole.shape, np.uint8)
+    sure, filled = inked > SURE, hole > LIKELY
     core = cv2.erode(sure.view(np.uint8), None).astype(np.float32)
-    if core.sum() <= STEMS * (opacity * hole > LIKELY).sum():
+    if core.sum() <= STEMS * (inked > LIKELY).sum():
         return none
     erased = as_bytes(blended(picture.astype(np.float32), fill, hole))
     ground = cv2.medianBlur(erased, 5).astype(np.float32)
@@ -53,8 +55,8 @@ def hairlines(
     thin = (share > least) & (line > 0) & (hole < 0.9)
     _, parts, sizes, _ = cv2.connectedComponentsWithStats(thin.view(np.uint8))
     thin &= (sizes[:, 2:4].max(1) < 1.6 * distance_to(line == 0).max())[parts]  # unlike a rule
-    thin &= joined_to(dilated((thin | (hole > LIKELY)).view(np.uint8), 1) > 0, sure)
-    standing_out = thin & (distance_to(hole > LIKELY) > RIM)  # any ground does, beside a blur
+    thin &= joined_to(dilated((thin | filled).view(np.uint8), 1) > 0, sure)
+    standing_out = thin & (distance_to(filled) > RIM)  # any ground does, beside a blur
     if standing_out.sum() < 2 * FEWEST:
         return none
     return dilated(thin * np.uint8(255), 1)

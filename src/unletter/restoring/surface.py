@@ -173,9 +173,8 @@ def smooth_ground(
         if taken.any():
             flat = cv2.morphologyEx(flat.view(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2))) > 0
             rim = known & ~taken & (distance_to(flat & own) < 4)
-            if (flat & (misses < TOLERANCES[1]))[
-                rim
-            ].sum() < SUPPORT * rim.sum():  # it fits only the network's blur
+            on_it = flat & (misses < TOLERANCES[1])
+            if on_it[rim].sum() < SUPPORT * rim.sum():  # it fits only the network's blur
                 break
         cv2.copyTo(surface, flat.view(np.uint8), colours)
         taken |= flat

@@ -30,10 +30,8 @@ def _livelier(picture: np.ndarray, hole: np.ndarray, known: np.ndarray) -> np.nd
         # By roots and without ridges, so that edges do not make plain ground rough.
         roots = cv2.sqrt(cv2.sqrt(softened(dot(band, band), sigma) + 0.1))
         roots = cv2.morphologyEx(roots, cv2.MORPH_OPEN, np.ones((EDGE * sigma | 1,) * 2))
-        usual, had = (
-            mean_around(roots, around, USUAL_WITHIN * 0.6),
-            mean_around(roots, inside, 8) + 1e-3,
-        )
+        usual = mean_around(roots, around, USUAL_WITHIN * 0.6)
+        had = mean_around(roots, inside, 8) + 1e-3
         result += band * (np.square(usual / had).clip(1, MOST_GAIN) - 1)[..., None]
     return result
 
